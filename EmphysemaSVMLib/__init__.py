@@ -1,0 +1,1 @@
+"""Emphysema segmentation and regional figures from chest CT, by texture and an SVM."""

@@ -1,0 +1,1 @@
+"""The `emphysema-svm` command, one file per subcommand."""

@@ -1,0 +1,1 @@
+"""Reading, orienting and harmonising a CT, and finding its lungs."""

@@ -1,0 +1,1 @@
+"""Regional measures, tables, figures and exports."""

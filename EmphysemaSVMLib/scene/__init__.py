@@ -1,0 +1,1 @@
+"""The Slicer logic, and MRML nodes to and from images. No Qt."""

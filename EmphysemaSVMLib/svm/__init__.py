@@ -1,0 +1,1 @@
+"""SVM kernels, prediction, fitting, tuning and scores."""

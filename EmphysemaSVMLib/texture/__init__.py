@@ -1,0 +1,1 @@
+"""Tiles, grey levels and the feature sets computed on them."""
