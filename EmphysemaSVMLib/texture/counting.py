@@ -1,0 +1,81 @@
+"""Histograms of many tiles at once.
+
+Tiles are worked on in chunks laid out as (height, width, tile). With the tile axis last, shifted
+views keep long contiguous rows without any padding, and consecutive pixels fall into different
+histograms, so that counting a flat region never waits on one counter.
+
+Sums that round are always taken tile by tile, never in one matrix product over a chunk, whose
+last bits would depend on a tile's place in the batch.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_LEVELS = 128
+MAX_SIDE = 128
+
+_CHUNK_BINS = 2**16  # bins are numbered in uint16
+_CHUNK_PIXELS = 2**17
+
+Floats = NDArray[np.float64]
+
+
+def map_chunks(
+    measure: Callable[[NDArray[np.uint8], int], Floats],
+    tiles: NDArray[np.uint8],
+    n_levels: int,
+    *,
+    n_bins: int,
+    shape: tuple[int, ...],
+) -> Floats:
+    """Check the tiles and measure them in chunks small enough to stay in cache.
+
+    Parameters
+    ----------
+    measure : callable
+        Takes a (height, width, m) chunk and `n_levels`; returns an (m, *shape) array.
+    tiles : (n, height, width) ndarray of uint8
+    n_levels : int
+    n_bins : int
+        Length of the histogram that `measure` keeps for one tile.
+    shape : tuple of int
+        Shape of one tile's result.
+
+    Returns
+    -------
+    (n, *shape) ndarray of float64
+    """
+    _check(tiles, n_levels)
+    n, height, width = tiles.shape
+    size = min(_CHUNK_BINS // n_bins, _CHUNK_PIXELS // (height * width))
+    result = np.empty((n, *shape))
+    for start in range(0, n, size):
+        chunk = np.ascontiguousarray(tiles[start : start + size].transpose(1, 2, 0))
+        result[start : start + size] = measure(chunk, int(n_levels))
+    return result
+
+
+def first_bins(chunk: NDArray[np.uint8], n_bins: int) -> NDArray[np.uint16]:
+    """For each pixel, where its tile's histogram starts when the chunk's lie end to end."""
+    height, width, n = chunk.shape
+    return np.tile((np.arange(n) * n_bins).astype(np.uint16), (height, width, 1))
+
+
+def histograms(bins: NDArray[np.uint16], n_bins: int) -> NDArray[np.intp]:
+    """Count (rows, columns, m) bin numbers, offset by `first_bins`, into (m, n_bins)."""
+    n = bins.shape[-1]
+    return np.bincount(bins.ravel(), minlength=n * n_bins).reshape(n, n_bins)
+
+
+def _check(tiles: NDArray[np.uint8], n_levels: int) -> None:
+    # Beyond these limits the narrow integers would wrap into another tile's histogram unnoticed.
+    if tiles.ndim != 3 or tiles.dtype != np.uint8:
+        raise ValueError(f"tiles must be uint8 (n, height, width), not {tiles.dtype} {tiles.shape}")
+    if not all(1 <= side <= MAX_SIDE for side in tiles.shape[1:]):
+        raise ValueError(f"tile sides must be 1 to {MAX_SIDE} pixels, not {tiles.shape[1:]}")
+    if not 2 <= n_levels <= MAX_LEVELS:
+        raise ValueError(f"n_levels must be 2 to {MAX_LEVELS}, not {n_levels}")
+    if (highest := tiles.max(initial=0)) > n_levels:
+        raise ValueError(f"grey level {highest} is above n_levels = {n_levels}")

@@ -1,0 +1,40 @@
+"""The four directions of an axial slice, and the pixel pairs along them."""
+
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+ANGLES = (0, 45, 90, 135)
+"""Degrees anticlockwise from a row, with the first row displayed on top."""
+
+_STEPS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}
+
+_Scalar = TypeVar("_Scalar", bound=np.generic)
+
+
+def pairs(
+    pixels: NDArray[_Scalar], distance: int, angle: int
+) -> tuple[NDArray[_Scalar], NDArray[_Scalar]]:
+    """Line up each pixel with its neighbour at one offset.
+
+    Parameters
+    ----------
+    pixels : (height, width, ...) ndarray
+    distance : int
+        Steps to the neighbour. A diagonal step moves one row and one column.
+    angle : int
+        One of `ANGLES`.
+
+    Returns
+    -------
+    first, second : (rows, columns, ...) ndarray
+        Views of the two ends of every pair; empty if the offset does not fit in the image.
+    """
+    rows, columns = (distance * step for step in _STEPS[angle])
+    return pixels[_kept(rows), _kept(columns)], pixels[_kept(-rows), _kept(-columns)]
+
+
+def _kept(shift: int) -> slice:
+    """The positions along an axis that stay on it when shifted."""
+    return slice(None, -shift) if shift > 0 else slice(-shift, None)

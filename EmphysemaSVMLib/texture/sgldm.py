@@ -1,0 +1,106 @@
+"""Spatial grey level dependence method (SGLDM): measures of the co-occurrence matrix."""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from EmphysemaSVMLib.texture import pair_statistics
+from EmphysemaSVMLib.texture.counting import Floats, first_bins, histograms, map_chunks
+from EmphysemaSVMLib.texture.directions import ANGLES, pairs
+
+MEASURES: tuple[str, ...] = pair_statistics.MEASURES
+DISTANCES = (1, 2)
+
+
+def compute(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
+    """Measure the co-occurrence matrices of each tile.
+
+    Parameters
+    ----------
+    tiles : (n, height, width) ndarray of uint8
+        Grey levels 1 to `n_levels`, and 0 outside the mask. Sides of 1 to 128 pixels.
+    n_levels : int
+        Number of grey levels, 2 to 128.
+
+    Returns
+    -------
+    (n, len(DISTANCES), len(ANGLES), len(MEASURES)) ndarray of float64
+
+    Notes
+    -----
+    With p(i, j) the symmetric, normalised matrix [1]_ of the pairs inside the mask, and μ its mean
+    grey level, the measures are [2]_:
+
+    - angular second moment: Σ p²
+    - entropy: −Σ p log2 p
+    - inverse difference moment: Σ p / (1 + (i − j)²)
+    - correlation: Σ p (i − μ)(j − μ) / variance, or 1 where the variance is 0
+    - variance: Σ p (i − μ)²
+    - contrast: Σ p (i − j)²
+
+    An offset without pairs gets the values of a constant tile.
+
+    References
+    ----------
+    .. [1] Haralick, Shanmugam and Dinstein, "Textural features for image classification",
+           IEEE Trans. Syst. Man Cybern. 3(6):610–621, 1973.
+    .. [2] Zwanenburg et al., "The Image Biomarker Standardization Initiative",
+           Radiology 295(2):328–338, 2020.
+    """
+    shape = (len(DISTANCES), len(ANGLES), len(MEASURES))
+    return map_chunks(_measure, tiles, n_levels, n_bins=_n_bins(n_levels), shape=shape)
+
+
+def _n_bins(n_levels: int) -> int:
+    """Cells in the lower triangle of the matrix, which is all that a symmetric one needs."""
+    return (int(n_levels) + 1) * (int(n_levels) + 2) // 2
+
+
+@cache
+def _triangle(n_levels: int) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+    """The bins of masked pairs, those of equal pairs, and each bin's weight in six totals."""
+    high, low = np.tril_indices(n_levels + 1)
+    total, difference = high + low, high - low
+    weights = np.stack(
+        [low > 0, difference > 0, total, total**2, difference**2, 1 / (1 + difference**2)]
+    )
+    return np.flatnonzero(low == 0), np.flatnonzero(difference == 0), weights
+
+
+def _measure(chunk: NDArray[np.uint8], n_levels: int) -> Floats:
+    n_bins = _n_bins(n_levels)
+    masked, diagonal, weights = _triangle(n_levels)
+    levels = chunk.astype(np.uint16)
+    # Row starts grow with the level, so the larger of a pair's two is its higher level's.
+    row_starts = first_bins(chunk, n_bins) + (levels * (levels + 1) >> 1)
+
+    totals = np.empty((len(weights) + 2, len(DISTANCES), len(ANGLES), chunk.shape[-1]))
+    for d, distance in enumerate(DISTANCES):
+        for a, angle in enumerate(ANGLES):
+            bins = np.maximum(*pairs(row_starts, distance, angle))
+            bins += np.minimum(*pairs(levels, distance, angle))
+            counts = histograms(bins, n_bins)
+            counts[:, masked] = 0
+            cells = counts.astype(np.float64)
+            equal = cells[:, diagonal]
+            totals[0, d, a] = np.vecdot(cells, cells) + np.vecdot(equal, equal)
+            totals[1, d, a] = pair_statistics.sum_count_log_count(counts)
+            totals[2:, d, a] = np.vecdot(cells[:, None], weights).T
+
+    squares, count_log_count, n_pairs, unequal, sums, squared_sums, contrast, closeness = totals
+    has_pairs = n_pairs > 0
+    n_pairs = np.maximum(n_pairs, 1)
+    variance, correlation = pair_statistics.variance_and_correlation(
+        n_pairs, sums, squared_sums, contrast
+    )
+    # The full matrix splits each unequal pair over two cells: half its square, one bit more.
+    return pair_statistics.stack_measures(
+        has_pairs,
+        angular_second_moment=squares / (2 * n_pairs**2),
+        entropy=pair_statistics.entropy(n_pairs, count_log_count) + unequal / n_pairs,
+        inverse_difference_moment=closeness / n_pairs,
+        correlation=correlation,
+        variance=variance,
+        contrast=contrast / n_pairs,
+    )
