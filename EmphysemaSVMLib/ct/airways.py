@@ -1,0 +1,49 @@
+"""Find the trachea, main bronchi and oesophagus, slice by slice."""
+
+import numpy as np
+
+from EmphysemaSVMLib.ct.coarse import Coarse
+from EmphysemaSVMLib.ct.masks import Mask, Pieces, between, dilate, erode, opened
+
+_LUMEN_ABOVE_AIR_HU = (400, 250, 120)  # the thinner the wall, the lower the cut that finds it
+_GAS_ABOVE_AIR_HU = 100
+_WALL_HU = -450
+_MIN_WALLED_SHARE = 0.85
+_MAX_LUMEN_MM2 = 1300.0  # the carina, with both main bronchi cut lengthwise
+_TRACHEA_REACH_MM = 18.0
+_BRONCHUS_REACH_MM = 50.0
+_DEPTH_REACH_MM = 50.0
+_FLANK_CELLS = 12
+
+
+def find_airways(air: Mask, lungs: Mask, midline: float, air_hu: float, coarse: Coarse) -> Mask:
+    """The cells of `air` in small, walled lumens in the middle of the chest.
+
+    A bulla fails on position or on its wall, which is too thin to show where it faces lung.
+    `lungs` is a first guess that may still hold airways.
+    """
+    _, row_mm, column_mm = coarse.spacing_mm
+    rows = np.flatnonzero(lungs.any(axis=(0, 2)))
+    deep_mm = np.abs(np.arange(air.shape[1]) - (rows[0] + rows[-1]) / 2)[:, None] * row_mm
+    aside_mm = np.abs(np.arange(air.shape[2]) - midline) * column_mm
+    central = (deep_mm < _DEPTH_REACH_MM) & (
+        (aside_mm < _TRACHEA_REACH_MM) | ((aside_mm < _BRONCHUS_REACH_MM) & _flanked(lungs))
+    )
+    by_wall = dilate(coarse.hu > _WALL_HU, 2)
+    gas = coarse.hu < air_hu + _GAS_ABOVE_AIR_HU
+    airways = np.zeros_like(air)
+    for above_air_hu in _LUMEN_ABOVE_AIR_HU:
+        dark = air & (coarse.hu < air_hu + above_air_hu)
+        lumens = Pieces(opened(dark))
+        airways |= lumens.select(
+            (lumens.size * coarse.cell_mm2 < _MAX_LUMEN_MM2)
+            & (lumens.share(central) > 0.5)
+            & (lumens.share(gas) > 0.3)
+            & (lumens.share(by_wall, of=~erode(lumens.mask)) > _MIN_WALLED_SHARE)
+        )
+    return dilate(airways) & air
+
+
+def _flanked(lungs: Mask) -> Mask:
+    """The cells with lung to both sides in their row, well in from its outer border."""
+    return erode(between(lungs, 2), _FLANK_CELLS)

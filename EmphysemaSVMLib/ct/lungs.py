@@ -1,0 +1,150 @@
+"""Find the right and left lung in a CT volume.
+
+Arrays are (slice, row, column) in LPS order: inferior to superior, anterior to posterior, and the
+patient's right to left. The anatomy is worked out on a grid of about 2 mm, mostly within each
+slice so that a single slice is enough, and only the border is redrawn at full resolution.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from EmphysemaSVMLib.ct.airways import find_airways
+from EmphysemaSVMLib.ct.coarse import (
+    AIR_BELOW_HU,
+    CEILING_HU,
+    FLOOR_HU,
+    Coarse,
+    Spacing,
+    coarsen,
+    find_body,
+    find_padding,
+)
+from EmphysemaSVMLib.ct.masks import Mask, Pieces, bounds, closed, dilate, erode
+from EmphysemaSVMLib.ct.pockets import air_level, find_pockets, gather_lungs
+from EmphysemaSVMLib.ct.sides import find_midline, left_half
+from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.progress import Progress, in_threads, part, silent
+
+RIGHT = 1
+LEFT = 2
+
+_STEP = "Finding the lungs"
+_MAX_VESSEL_MM2 = 200.0
+_NOTCH_RADIUS_MM = 1.5
+_PADDING_BELOW_HU = -1900
+
+
+def find_lungs(
+    hu: NDArray[np.int16], spacing_mm: Spacing, progress: Progress = silent
+) -> NDArray[np.uint8]:
+    """Label each voxel 0, RIGHT or LEFT. Raises EmphysemaSVMError if there are no lungs."""
+    coarse = coarsen(hu, spacing_mm, part(progress, 0.0, 0.2))
+    lungs, other_air, midline = _coarse_lungs(coarse)
+    progress(0.6, _STEP)
+    left = left_half(lungs, midline, coarse)
+    labels = np.zeros(hu.shape, np.uint8)
+    for label, own, done in ((RIGHT, lungs & ~left, 0.6), (LEFT, lungs & left, 0.8)):
+        if own.any():
+            outline = _Outline(own, other_air | (lungs & ~own), coarse)
+            outline.draw(label, labels, hu, spacing_mm, part(progress, done, done + 0.2))
+    return labels
+
+
+def split_sides(
+    mask: NDArray[np.generic], hu: NDArray[np.int16], spacing_mm: Spacing
+) -> NDArray[np.uint8]:
+    """Label exactly the non-zero voxels of `mask` RIGHT or LEFT."""
+    coarse = coarsen(hu, spacing_mm)
+    levels, rows, columns = coarse.cell_of
+    starts = [np.flatnonzero(np.diff(cells, prepend=-1)) for cells in (rows, columns)]
+    lungs = np.zeros(coarse.hu.shape, bool)
+    for index, level in enumerate(levels):
+        cells = np.logical_or.reduceat(mask[index] != 0, starts[0], axis=0)
+        cells = np.logical_or.reduceat(cells, starts[1], axis=1)
+        lungs[level][np.ix_(rows[starts[0]], columns[starts[1]])] |= cells
+    labels = np.zeros(hu.shape, np.uint8)
+    if lungs.any():
+        left = left_half(lungs, find_midline(lungs, find_body(coarse), coarse), coarse)
+        sides = np.where(left, np.uint8(LEFT), np.uint8(RIGHT))
+        for index, level in enumerate(levels):
+            labels[index] = sides[level][:, columns][rows] * (mask[index] != 0)
+    return labels
+
+
+def _coarse_lungs(coarse: Coarse) -> tuple[Mask, Mask, float]:
+    """The cells of lung, the cells of any other air, and the column of the midline."""
+    padding, body = find_padding(coarse), find_body(coarse)
+    air = (coarse.hu < AIR_BELOW_HU) & ~padding
+    air_hu = air_level(air, coarse)
+    pockets = find_pockets(air, body, padding, air_hu, coarse)
+    if not pockets.lung.any():
+        raise EmphysemaSVMError(
+            "No lungs were found: choose a chest CT in Hounsfield units, or supply a lung mask."
+        )
+    certain = pockets.pieces.select(pockets.lung)
+    midline = find_midline(certain, body, coarse)
+    airways = find_airways(air, certain, midline, air_hu, coarse)
+    lungs = gather_lungs(
+        find_pockets(air & ~airways, body, padding, air_hu, coarse), air_hu, coarse
+    )
+    return lungs, air & ~lungs, midline
+
+
+class _Outline:
+    """One lung on the coarse grid: cells that are surely in it, and cells that may be."""
+
+    def __init__(self, lung: Mask, foreign: Mask, coarse: Coarse) -> None:
+        self._box = box = bounds(lung, margin=3)
+        self._cell_of = coarse.cell_of
+        lung, foreign = lung[:, box[0], box[1]], foreign[:, box[0], box[1]]
+        gaps = Pieces(~closed(lung, 2))
+        filled = ~gaps.select(gaps.size * coarse.cell_mm2 > _MAX_VESSEL_MM2)
+        self._sure = erode(filled)
+        self._maybe = filled | (dilate(filled) & ~foreign) | (dilate(filled, 2) & ~dilate(foreign))
+        if len(coarse.hu) < len(coarse.cell_of[0]):
+            self._allow_for_slope(filled, dilate(foreign))
+
+    def _allow_for_slope(self, filled: Mask, foreign: Mask) -> None:
+        """Within a slab of several slices, the diaphragm can move as far as the next slab's."""
+        self._sure[1:] &= filled[:-1]
+        self._sure[:-1] &= filled[1:]
+        self._maybe[1:] |= filled[:-1] & ~foreign[1:]
+        self._maybe[:-1] |= filled[1:] & ~foreign[:-1]
+
+    def draw(
+        self,
+        label: int,
+        labels: NDArray[np.uint8],
+        hu: NDArray[np.int16],
+        spacing_mm: Spacing,
+        progress: Progress,
+    ) -> None:
+        """Write the lung into `labels`, deciding the doubtful cells voxel by voxel."""
+        levels = self._cell_of[0]
+        rows, row_cells = _voxels_in(self._box[0], self._cell_of[1])
+        columns, column_cells = _voxels_in(self._box[1], self._cell_of[2])
+        notch = max(1, round(_NOTCH_RADIUS_MM / spacing_mm[2]))
+
+        def draw_level(level: int) -> None:
+            slab = slice(*np.searchsorted(levels, [level, level + 1]))
+            sure, maybe = (m[level][:, column_cells][row_cells] for m in (self._sure, self._maybe))
+            lung = closed(sure | (maybe & _aerated(hu[slab, rows, columns])), notch)
+            np.copyto(labels[slab, rows, columns], np.uint8(label), where=lung)
+
+        in_threads(
+            draw_level, np.flatnonzero(self._maybe.any(axis=(1, 2))).tolist(), progress, _STEP
+        )
+
+
+def _voxels_in(cells: slice, cell_of: NDArray[np.intp]) -> tuple[slice, NDArray[np.intp]]:
+    """The voxels in a run of cells, and the place in that run of each."""
+    voxels = slice(*np.searchsorted(cell_of, [cells.start, cells.stop]))
+    return voxels, cell_of[voxels] - cells.start
+
+
+def _aerated(hu: NDArray[np.int16]) -> Mask:
+    """Threshold after a 3×3 binomial blur, which quiets a sharp CT kernel but moves no edge."""
+    padded = np.pad(hu.clip(FLOOR_HU, CEILING_HU), ((0, 0), (1, 1), (1, 1)), mode="edge")
+    rows = padded[:, :-2] + 2 * padded[:, 1:-1] + padded[:, 2:]
+    blurred = rows[..., :-2] + 2 * rows[..., 1:-1] + rows[..., 2:]
+    return (blurred < 16 * AIR_BELOW_HU) & (hu > _PADDING_BELOW_HU)
