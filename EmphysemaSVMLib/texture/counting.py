@@ -1,9 +1,5 @@
 """Histograms of many tiles at once.
 
-Tiles are worked on in chunks laid out as (height, width, tile). With the tile axis last, shifted
-views keep long contiguous rows without any padding, and consecutive pixels fall into different
-histograms, so that counting a flat region never waits on one counter.
-
 Sums that round are always taken tile by tile, never in one matrix product over a chunk, whose
 last bits would depend on a tile's place in the batch.
 """
@@ -17,8 +13,9 @@ MAX_LEVELS = 128
 MAX_SIDE = 128
 
 _CHUNK_BINS = 2**16  # bins are numbered in uint16
-_CHUNK_PIXELS = 2**17
+_CHUNK_PIXELS = 2**18
 
+Counts = NDArray[np.intp]
 Floats = NDArray[np.float64]
 
 
@@ -35,7 +32,7 @@ def map_chunks(
     Parameters
     ----------
     measure : callable
-        Takes a (height, width, m) chunk and `n_levels`; returns an (m, *shape) array.
+        Takes an (m, height, width) chunk and `n_levels`; returns an (m, *shape) array.
     tiles : (n, height, width) ndarray of uint8
     n_levels : int
     n_bins : int
@@ -52,18 +49,26 @@ def map_chunks(
     size = min(_CHUNK_BINS // n_bins, _CHUNK_PIXELS // (height * width))
     result = np.empty((n, *shape))
     for start in range(0, n, size):
-        chunk = np.ascontiguousarray(tiles[start : start + size].transpose(1, 2, 0))
-        result[start : start + size] = measure(chunk, int(n_levels))
+        result[start : start + size] = measure(tiles[start : start + size], int(n_levels))
     return result
 
 
+def interleave(tiles: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Copy (m, height, width) tiles to (height, width, m).
+
+    Shifted views then keep long contiguous rows without any padding, and consecutive pixels fall
+    into different histograms, so that counting a flat region never waits on one counter.
+    """
+    return np.ascontiguousarray(tiles.transpose(1, 2, 0))
+
+
 def first_bins(chunk: NDArray[np.uint8], n_bins: int) -> NDArray[np.uint16]:
-    """For each pixel, where its tile's histogram starts when the chunk's lie end to end."""
+    """For each interleaved pixel, where its tile's histogram starts when all lie end to end."""
     height, width, n = chunk.shape
     return np.tile((np.arange(n) * n_bins).astype(np.uint16), (height, width, 1))
 
 
-def histograms(bins: NDArray[np.uint16], n_bins: int) -> NDArray[np.intp]:
+def histograms(bins: NDArray[np.uint16], n_bins: int) -> Counts:
     """Count (rows, columns, m) bin numbers, offset by `first_bins`, into (m, n_bins)."""
     n = bins.shape[-1]
     return np.bincount(bins.ravel(), minlength=n * n_bins).reshape(n, n_bins)

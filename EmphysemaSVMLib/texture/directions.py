@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 ANGLES = (0, 45, 90, 135)
 """Degrees anticlockwise from a row, with the first row displayed on top."""
 
-_STEPS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}
+STEPS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}
+"""One step along each angle, in rows and columns."""
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
@@ -31,7 +32,7 @@ def pairs(
     first, second : (rows, columns, ...) ndarray
         Views of the two ends of every pair; empty if the offset does not fit in the image.
     """
-    rows, columns = (distance * step for step in _STEPS[angle])
+    rows, columns = (distance * step for step in STEPS[angle])
     return pixels[_kept(rows), _kept(columns)], pixels[_kept(-rows), _kept(-columns)]
 
 

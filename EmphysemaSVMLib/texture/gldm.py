@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from EmphysemaSVMLib.texture import pair_statistics
-from EmphysemaSVMLib.texture.counting import Floats, first_bins, histograms, map_chunks
+from EmphysemaSVMLib.texture.counting import Floats, first_bins, histograms, interleave, map_chunks
 from EmphysemaSVMLib.texture.directions import ANGLES, pairs
 
 MEASURES: tuple[str, ...] = pair_statistics.MEASURES
@@ -51,7 +51,8 @@ def compute(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
     return map_chunks(_measure, tiles, n_levels, n_bins=int(n_levels) + 1, shape=shape)
 
 
-def _measure(chunk: NDArray[np.uint8], n_levels: int) -> Floats:
+def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
+    chunk = interleave(tiles)
     n_bins = n_levels + 1  # bin 0 takes the masked pairs, bin k + 1 the difference k
     starts = first_bins(chunk, n_bins)
     in_mask = (chunk > 0).view(np.uint8)

@@ -3,8 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from EmphysemaSVMLib.texture.counting import Floats, first_bins, histograms, map_chunks
-from EmphysemaSVMLib.texture.directions import ANGLES, pairs
+from EmphysemaSVMLib.texture.counting import (
+    Counts,
+    Floats,
+    first_bins,
+    histograms,
+    interleave,
+    map_chunks,
+)
+from EmphysemaSVMLib.texture.directions import ANGLES, STEPS
 
 MEASURES: tuple[str, ...] = (
     "short_run_emphasis",
@@ -58,9 +65,8 @@ def compute(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
     .. [2] Zwanenburg et al., "The Image Biomarker Standardization Initiative",
            Radiology 295(2):328–338, 2020.
     """
-    n_bins = (int(n_levels) + 1) * max(tiles.shape[1:], default=0)
     shape = (len(DISTANCES), len(ANGLES), len(MEASURES))
-    return map_chunks(_measure, tiles, n_levels, n_bins=n_bins, shape=shape)
+    return map_chunks(_measure, tiles, n_levels, n_bins=int(n_levels) + 1, shape=shape)
 
 
 def _emphases(n: int) -> Floats:
@@ -69,53 +75,69 @@ def _emphases(n: int) -> Floats:
     return np.stack([np.ones(n), 1 / squares, squares])
 
 
-def _pixels_ahead(chunk: NDArray[np.uint8], angle: int) -> NDArray[np.uint8]:
-    """For each pixel, how many more follow it in its run; 0 outside the mask."""
-    ahead = np.zeros_like(chunk)
-    first, second = pairs(chunk, 1, angle)
-    pairs(ahead, 1, angle)[0][...] = ((first == second) & (first > 0)).view(np.uint8)
-    # A pixel that sees its run go on for all of `reach` adds what the pixel there sees, which
-    # doubles the reach: a run of length j takes log2(j) passes.
-    reach = 1
-    while ahead.max() == reach:
-        here, there = pairs(ahead, reach, angle)
-        here += (here == reach).view(np.uint8) * there
-        reach *= 2
-    return ahead
+def _scans(tiles: NDArray[np.uint8], angle: int) -> NDArray[np.uint8]:
+    """Lay each tile's lines along `angle` end to end, with masked pixels around each: (m, steps)."""
+    n, height, width = tiles.shape
+    # In a flattened tile with a masked margin, every line is a walk with one fixed stride.
+    padded = np.zeros((n, height + 5, width + 2), np.uint8)
+    padded[:, 2 : height + 2, :width] = tiles
+    rows, columns = STEPS[angle]
+    stride = abs(rows * (width + 2) + columns)
+    flat = padded.reshape(n, -1)
+    walks = flat[:, : flat.shape[1] // stride * stride].reshape(n, -1, stride)
+    return walks.transpose(0, 2, 1).reshape(n, -1)
 
 
-def _measure(chunk: NDArray[np.uint8], n_levels: int) -> Floats:
-    height, width, n = chunk.shape
-    longest = max(height, width)
-    n_bins = (n_levels + 1) * longest
-    row_starts = first_bins(chunk, n_bins) + chunk * np.uint16(longest)
-    level_weights = _emphases(n_levels)
+def _long_runs(scans: NDArray[np.uint8]) -> tuple[Counts, NDArray[np.uint8], Counts]:
+    """The tile, grey level and length less one of each run of two pixels or more."""
+    levels = scans.ravel()
+    goes_on = (levels[1:] == levels[:-1]) & (levels[1:] > 0)
+    # Scans begin and end outside the mask, so changes alternate between a run's start and its end.
+    changes = np.flatnonzero(goes_on[1:] != goes_on[:-1])
+    inside = changes[1::2].copy()
+    return inside // scans.shape[1], levels.take(inside), inside - changes[::2]
 
-    by_level = np.empty((n, len(ANGLES), n_levels))
-    by_length = np.empty((n, len(ANGLES), len(level_weights), longest))
+
+def _tally(bins: Counts, shape: tuple[int, int], weights: Floats | None = None) -> Floats:
+    """Add up `weights` by flat bin number into an array of `shape`."""
+    return np.bincount(bins, weights, shape[0] * shape[1]).reshape(shape).astype(float, copy=False)
+
+
+def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
+    n, longest, n_bins = len(tiles), max(tiles.shape[1:]), n_levels + 1
+    chunk = interleave(tiles)
+    pixels = histograms(first_bins(chunk, n_bins) + chunk, n_bins)
+    n_pixels = pixels[:, 1:].sum(axis=-1, keepdims=True)
+    beyond_single = _emphases(longest) - 1
+
+    # Most runs in lung are single pixels. So every pixel is first taken for a run, and only the
+    # longer runs are visited, to correct that.
+    by_level = np.empty((n, len(ANGLES), len(beyond_single), n_bins))
+    by_length = np.empty((n, len(ANGLES), longest))
     for a, angle in enumerate(ANGLES):
-        counts = histograms(row_starts + _pixels_ahead(chunk, angle), n_bins)
-        # Each run longer than j has one pixel with j more ahead, so these are the runs of at least
-        # each length, and no run's end has to be found.
-        at_least = counts.reshape(n, n_levels + 1, longest)[:, 1:].astype(np.float64)
-        by_level[:, a] = at_least[..., 0]
-        by_length[:, a] = level_weights @ at_least
+        tile, level, extra = _long_runs(_scans(tiles, angle))
+        by_length[:, a] = _tally(tile * longest + extra, (n, longest))
+        bins = tile * n_bins + level
+        runs = by_level[:, a, _ANY] = pixels - _tally(bins, pixels.shape, extra.astype(float))
+        for length in (_SMALL, _LARGE):
+            weights = beyond_single[length].take(extra)
+            by_level[:, a, length] = runs + _tally(bins, pixels.shape, weights)
 
-    n_pixels = by_length[:, :, _ANY].sum(axis=-1)
-    by_length[..., :-1] -= by_length[..., 1:]
-    emphasis = by_length @ _emphases(longest).T
+    in_mask = by_level[..., 1:]
+    emphasis = in_mask @ _emphases(n_levels).T  # (m, angle, length weight, level weight)
     n_runs = emphasis[..., _ANY, _ANY]
+    by_length[..., 0] = n_runs - by_length.sum(axis=-1)
     totals = {
-        "short_run_emphasis": emphasis[..., _ANY, _SMALL],
-        "long_run_emphasis": emphasis[..., _ANY, _LARGE],
-        "grey_level_non_uniformity": np.vecdot(by_level, by_level),
-        "run_length_non_uniformity": np.vecdot(by_length[:, :, _ANY], by_length[:, :, _ANY]),
+        "short_run_emphasis": emphasis[..., _SMALL, _ANY],
+        "long_run_emphasis": emphasis[..., _LARGE, _ANY],
+        "grey_level_non_uniformity": np.vecdot(in_mask[:, :, _ANY], in_mask[:, :, _ANY]),
+        "run_length_non_uniformity": np.vecdot(by_length, by_length),
         "run_percentage": n_runs**2 / np.maximum(n_pixels, 1),
-        "low_grey_level_run_emphasis": emphasis[..., _SMALL, _ANY],
-        "high_grey_level_run_emphasis": emphasis[..., _LARGE, _ANY],
+        "low_grey_level_run_emphasis": emphasis[..., _ANY, _SMALL],
+        "high_grey_level_run_emphasis": emphasis[..., _ANY, _LARGE],
         "short_run_low_grey_level_emphasis": emphasis[..., _SMALL, _SMALL],
-        "short_run_high_grey_level_emphasis": emphasis[..., _LARGE, _SMALL],
-        "long_run_low_grey_level_emphasis": emphasis[..., _SMALL, _LARGE],
+        "short_run_high_grey_level_emphasis": emphasis[..., _SMALL, _LARGE],
+        "long_run_low_grey_level_emphasis": emphasis[..., _LARGE, _SMALL],
         "long_run_high_grey_level_emphasis": emphasis[..., _LARGE, _LARGE],
     }
     stacked = np.stack([totals[name] for name in MEASURES], axis=-1)

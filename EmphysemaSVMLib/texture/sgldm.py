@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from EmphysemaSVMLib.texture import pair_statistics
-from EmphysemaSVMLib.texture.counting import Floats, first_bins, histograms, map_chunks
+from EmphysemaSVMLib.texture.counting import Floats, first_bins, histograms, interleave, map_chunks
 from EmphysemaSVMLib.texture.directions import ANGLES, pairs
 
 MEASURES: tuple[str, ...] = pair_statistics.MEASURES
@@ -68,7 +68,8 @@ def _triangle(n_levels: int) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats
     return np.flatnonzero(low == 0), np.flatnonzero(difference == 0), weights
 
 
-def _measure(chunk: NDArray[np.uint8], n_levels: int) -> Floats:
+def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
+    chunk = interleave(tiles)
     n_bins = _n_bins(n_levels)
     masked, diagonal, weights = _triangle(n_levels)
     levels = chunk.astype(np.uint16)
