@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 MAX_LEVELS = 128
 MAX_SIDE = 128
@@ -15,7 +16,7 @@ MAX_SIDE = 128
 _CHUNK_BINS = 2**16  # bins are numbered in uint16
 _CHUNK_PIXELS = 2**18
 
-Counts = NDArray[np.intp]
+Counts = NDArray[np.uint16]  # holds MAX_SIDE²
 Floats = NDArray[np.float64]
 
 
@@ -71,7 +72,11 @@ def first_bins(chunk: NDArray[np.uint8], n_bins: int) -> NDArray[np.uint16]:
 def histograms(bins: NDArray[np.uint16], n_bins: int) -> Counts:
     """Count (rows, columns, m) bin numbers, offset by `first_bins`, into (m, n_bins)."""
     n = bins.shape[-1]
-    return np.bincount(bins.ravel(), minlength=n * n_bins).reshape(n, n_bins)
+    # A sparse row adds up its duplicates when made dense. That beats np.bincount, which widens
+    # the numbers to 64 bits and searches them for their range before it counts.
+    columns, ends = bins.ravel().astype(np.int32), np.array([0, bins.size], np.int32)
+    row = csr_array((np.ones(bins.size, np.uint16), columns, ends), shape=(1, n * n_bins))
+    return row.toarray().reshape(n, n_bins)
 
 
 def _check(tiles: NDArray[np.uint8], n_levels: int) -> None:

@@ -58,7 +58,7 @@ def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
     in_mask = (chunk > 0).view(np.uint8)
 
     shape = (len(DISTANCES), len(ANGLES), chunk.shape[-1])
-    counts = np.empty((*shape, n_levels), np.intp)
+    counts = np.empty((*shape, n_levels), np.uint16)
     sums, squared_sums = np.empty((2, *shape))
     for d, distance in enumerate(DISTANCES):
         for a, angle in enumerate(ANGLES):

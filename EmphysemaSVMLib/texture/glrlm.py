@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from EmphysemaSVMLib.texture.counting import (
-    Counts,
     Floats,
     first_bins,
     histograms,
@@ -27,6 +26,8 @@ MEASURES: tuple[str, ...] = (
     "long_run_high_grey_level_emphasis",
 )
 DISTANCES = (1,)
+
+_Indices = NDArray[np.intp]
 
 _ANY, _SMALL, _LARGE = range(3)  # the rows of _emphases
 
@@ -76,9 +77,10 @@ def _emphases(n: int) -> Floats:
 
 
 def _scans(tiles: NDArray[np.uint8], angle: int) -> NDArray[np.uint8]:
-    """Lay each tile's lines along `angle` end to end, with masked pixels around each: (m, steps)."""
+    """Lay each tile's lines along `angle` end to end, each between masked pixels: (m, steps)."""
     n, height, width = tiles.shape
-    # In a flattened tile with a masked margin, every line is a walk with one fixed stride.
+    # In a flattened tile, every line is a walk with one fixed stride. The margin is wide enough
+    # for each walk to begin and end in it, even after the ragged last step is dropped.
     padded = np.zeros((n, height + 5, width + 2), np.uint8)
     padded[:, 2 : height + 2, :width] = tiles
     rows, columns = STEPS[angle]
@@ -88,7 +90,7 @@ def _scans(tiles: NDArray[np.uint8], angle: int) -> NDArray[np.uint8]:
     return walks.transpose(0, 2, 1).reshape(n, -1)
 
 
-def _long_runs(scans: NDArray[np.uint8]) -> tuple[Counts, NDArray[np.uint8], Counts]:
+def _long_runs(scans: NDArray[np.uint8]) -> tuple[_Indices, NDArray[np.uint8], _Indices]:
     """The tile, grey level and length less one of each run of two pixels or more."""
     levels = scans.ravel()
     goes_on = (levels[1:] == levels[:-1]) & (levels[1:] > 0)
@@ -98,7 +100,7 @@ def _long_runs(scans: NDArray[np.uint8]) -> tuple[Counts, NDArray[np.uint8], Cou
     return inside // scans.shape[1], levels.take(inside), inside - changes[::2]
 
 
-def _tally(bins: Counts, shape: tuple[int, int], weights: Floats | None = None) -> Floats:
+def _tally(bins: _Indices, shape: tuple[int, int], weights: Floats | None = None) -> Floats:
     """Add up `weights` by flat bin number into an array of `shape`."""
     return np.bincount(bins, weights, shape[0] * shape[1]).reshape(shape).astype(float, copy=False)
 
@@ -106,7 +108,7 @@ def _tally(bins: Counts, shape: tuple[int, int], weights: Floats | None = None) 
 def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
     n, longest, n_bins = len(tiles), max(tiles.shape[1:]), n_levels + 1
     chunk = interleave(tiles)
-    pixels = histograms(first_bins(chunk, n_bins) + chunk, n_bins)
+    pixels = histograms(first_bins(chunk, n_bins) + chunk, n_bins).astype(float)
     n_pixels = pixels[:, 1:].sum(axis=-1, keepdims=True)
     beyond_single = _emphases(longest) - 1
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from EmphysemaSVMLib.texture.counting import MAX_SIDE, Floats
+from EmphysemaSVMLib.texture.counting import MAX_SIDE, Counts, Floats
 
 MEASURES = (
     "angular_second_moment",
@@ -20,10 +20,10 @@ _COUNTS = np.arange(MAX_SIDE**2 + 1)
 _COUNT_LOG_COUNT = _COUNTS * np.log2(np.maximum(_COUNTS, 1))
 
 
-def sum_count_log_count(counts: NDArray[np.intp]) -> Floats:
+def sum_count_log_count(counts: Counts) -> Floats:
     """Σ c·log2(c) over the last axis, with 0·log2(0) = 0."""
     # No count exceeds the table; "clip" only selects NumPy's cheaper bounds check.
-    return _COUNT_LOG_COUNT.take(counts, mode="clip").sum(axis=-1)
+    return np.vecdot(_COUNT_LOG_COUNT.take(counts, mode="clip"), np.ones(counts.shape[-1]))
 
 
 def entropy(n_pairs: Floats, count_log_count: Floats) -> Floats:
