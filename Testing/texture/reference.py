@@ -1,9 +1,10 @@
-"""The three feature sets of one tile, slowly and straight from their definitions."""
+"""The three feature sets, slowly and straight from their definitions, and tiles to compare on."""
 
 from collections import Counter
 from math import log2
 
 import numpy as np
+from hypothesis import strategies as st
 
 STEPS = [(0, 1), (-1, 1), (-1, 0), (-1, -1)]  # 0°, 45°, 90°, 135° as (row, column)
 
@@ -20,13 +21,14 @@ def glrlm(tile):
     return [[_glrlm(_runs(tile, dy, dx)) for dy, dx in STEPS]]
 
 
-def table(feature_set, tiles, measures):
+def _table(feature_set, tiles, measures):
     """One of the functions above on every tile, laid out as the library returns it."""
     return np.array(
         [
             [[[values[name] for name in measures] for values in row] for row in feature_set(tile)]
             for tile in tiles
-        ]
+        ],
+        dtype=float,
     )
 
 
@@ -106,3 +108,19 @@ def _glrlm(runs):
         "long_run_low_grey_level_emphasis": _mean((j / i) ** 2 for i, j in runs),
         "long_run_high_grey_level_emphasis": _mean((i * j) ** 2 for i, j in runs),
     }
+
+
+@st.composite
+def batches(draw):
+    """A few tiles and their `n_levels`: any shape, from flat to noisy, from whole to empty."""
+    n_levels = draw(st.sampled_from([2, 3, 16, 32, 127, 128]))
+    shape = draw(st.tuples(st.integers(1, 3), st.integers(1, 12), st.integers(1, 12)))
+    random = np.random.default_rng(draw(st.integers(0, 2**16)))
+    palette = random.integers(1, n_levels + 1, draw(st.sampled_from([2, 3, 50, 1])))
+    inside = random.random(shape) < draw(st.sampled_from([1, 0.9, 0.6, 0.1]))
+    return (random.choice(palette, shape) * inside).astype(np.uint8), n_levels
+
+
+def assert_matches(module, feature_set, tiles, n_levels):
+    expected = _table(feature_set, tiles, module.MEASURES)
+    np.testing.assert_allclose(module.compute(tiles, n_levels), expected, 1e-9, 1e-12, strict=True)
