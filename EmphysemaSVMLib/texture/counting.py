@@ -4,7 +4,7 @@ Sums that round are always taken tile by tile, never in one matrix product over 
 last bits would depend on a tile's place in the batch.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,14 +69,15 @@ def first_bins(chunk: NDArray[np.uint8], n_bins: int) -> NDArray[np.uint16]:
     return np.tile((np.arange(n) * n_bins).astype(np.uint16), (height, width, 1))
 
 
-def histograms(bins: NDArray[np.uint16], n_bins: int) -> Counts:
-    """Count (rows, columns, m) bin numbers, offset by `first_bins`, into (m, n_bins)."""
-    n = bins.shape[-1]
+def histograms(images: Sequence[NDArray[np.uint16]], n_bins: int) -> Counts:
+    """Count k interleaved images of bin numbers, offset by `first_bins`, into (k, m, n_bins)."""
+    k, n = len(images), images[0].shape[-1]
     # A sparse row adds up its duplicates when made dense. That beats np.bincount, which widens
     # the numbers to 64 bits and searches them for their range before it counts.
-    columns, ends = bins.ravel().astype(np.int32), np.array([0, bins.size], np.int32)
-    row = csr_array((np.ones(bins.size, np.uint16), columns, ends), shape=(1, n * n_bins))
-    return row.toarray().reshape(n, n_bins)
+    columns = np.concatenate([image.ravel() for image in images], dtype=np.int32)
+    row_ends = np.cumsum([0] + [image.size for image in images], dtype=np.int32)
+    rows = csr_array((np.ones(len(columns), np.uint16), columns, row_ends), shape=(k, n * n_bins))
+    return rows.toarray().reshape(k, n, n_bins)
 
 
 def _check(tiles: NDArray[np.uint8], n_levels: int) -> None:

@@ -66,7 +66,7 @@ def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
             paired = np.bitwise_and(*pairs(in_mask, distance, angle))
             difference = np.maximum(first, second) - np.minimum(first, second)
             bins = pairs(starts, distance, angle)[0] + (difference + 1) * paired
-            counts[d, a] = histograms(bins, n_bins)[:, 1:]
+            counts[d, a] = histograms([bins], n_bins)[0, :, 1:]
             # Levels counted from 0 correlate the same, and their squared sum fits 16 bits.
             total = ((first + second - 2) * paired).astype(np.uint16)
             sums[d, a] = total.sum(axis=0, dtype=np.uint16).sum(axis=0)

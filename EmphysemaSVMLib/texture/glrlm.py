@@ -108,7 +108,7 @@ def _tally(bins: _Indices, shape: tuple[int, int], weights: Floats | None = None
 def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
     n, longest, n_bins = len(tiles), max(tiles.shape[1:]), n_levels + 1
     chunk = interleave(tiles)
-    pixels = histograms(first_bins(chunk, n_bins) + chunk, n_bins).astype(float)
+    pixels = histograms([first_bins(chunk, n_bins) + chunk], n_bins)[0].astype(float)
     n_pixels = pixels[:, 1:].sum(axis=-1, keepdims=True)
     beyond_single = _emphases(longest) - 1
 

@@ -59,12 +59,10 @@ def _n_bins(n_levels: int) -> int:
 
 @cache
 def _triangle(n_levels: int) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
-    """The bins of masked pairs, those of equal pairs, and each bin's weight in six totals."""
+    """The bins of masked pairs, those of equal pairs, and each bin's weight in five totals."""
     high, low = np.tril_indices(n_levels + 1)
     total, difference = high + low, high - low
-    weights = np.stack(
-        [low > 0, difference > 0, total, total**2, difference**2, 1 / (1 + difference**2)]
-    )
+    weights = np.stack([low > 0, total, total**2, difference**2, 1 / (1 + difference**2)])
     return np.flatnonzero(low == 0), np.flatnonzero(difference == 0), weights
 
 
@@ -76,20 +74,25 @@ def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
     # Row starts grow with the level, so the larger of a pair's two is its higher level's.
     row_starts = first_bins(chunk, n_bins) + (levels * (levels + 1) >> 1)
 
-    totals = np.empty((len(weights) + 2, len(DISTANCES), len(ANGLES), chunk.shape[-1]))
-    for d, distance in enumerate(DISTANCES):
-        for a, angle in enumerate(ANGLES):
-            bins = np.maximum(*pairs(row_starts, distance, angle))
-            bins += np.minimum(*pairs(levels, distance, angle))
-            counts = histograms(bins, n_bins)
-            counts[:, masked] = 0
-            cells = counts.astype(np.float64)
-            equal = cells[:, diagonal]
-            totals[0, d, a] = np.vecdot(cells, cells) + np.vecdot(equal, equal)
-            totals[1, d, a] = pair_statistics.sum_count_log_count(counts)
-            totals[2:, d, a] = np.vecdot(cells[:, None], weights).T
+    bins = [
+        np.maximum(*pairs(row_starts, distance, angle))
+        + np.minimum(*pairs(levels, distance, angle))
+        for distance in DISTANCES
+        for angle in ANGLES
+    ]
+    counts = histograms(bins, n_bins).reshape(len(DISTANCES), len(ANGLES), len(tiles), n_bins)
+    counts[..., masked] = 0
 
-    squares, count_log_count, n_pairs, unequal, sums, squared_sums, contrast, closeness = totals
+    totals = np.empty((len(weights) + 2, *counts.shape[:-1]))
+    for d, a in np.ndindex(counts.shape[:2]):  # one offset at a time stays in cache
+        cells = counts[d, a].astype(np.float64)
+        totals[0, d, a] = np.vecdot(cells, cells)
+        totals[2:, d, a] = np.vecdot(cells[:, None], weights).T
+        totals[1, d, a] = pair_statistics.sum_count_log_count(counts[d, a])
+    squares, count_log_count, n_pairs, sums, squared_sums, contrast, closeness = totals
+    equal = counts.take(diagonal, axis=-1).astype(np.float64)
+    unequal = n_pairs - equal.sum(axis=-1)
+
     has_pairs = n_pairs > 0
     n_pairs = np.maximum(n_pairs, 1)
     variance, correlation = pair_statistics.variance_and_correlation(
@@ -98,7 +101,7 @@ def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
     # The full matrix splits each unequal pair over two cells: half its square, one bit more.
     return pair_statistics.stack_measures(
         has_pairs,
-        angular_second_moment=squares / (2 * n_pairs**2),
+        angular_second_moment=(squares + np.vecdot(equal, equal)) / (2 * n_pairs**2),
         entropy=pair_statistics.entropy(n_pairs, count_log_count) + unequal / n_pairs,
         inverse_difference_moment=closeness / n_pairs,
         correlation=correlation,
