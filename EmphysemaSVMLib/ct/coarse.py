@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from EmphysemaSVMLib.ct.masks import Mask, Pieces, dilate, erode, opened, rim
+from EmphysemaSVMLib.ct.masks import Mask, Pieces, dilate, opened, rim
 from EmphysemaSVMLib.progress import Progress, in_threads, silent
 
 Spacing = tuple[float, float, float]
@@ -16,7 +16,7 @@ CEILING_HU = 400
 
 _CELL_MM = (2.8, 2.0, 2.0)
 _PADDING_BELOW_HU = -990
-_BODY_CORE_CELLS = 6
+_MIN_BODY_SHARE = 0.15  # of a slice's tissue
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,12 @@ class Coarse:
     @property
     def cell_mm2(self) -> float:
         return self.spacing_mm[1] * self.spacing_mm[2]
+
+    @property
+    def fill_hu(self) -> int:
+        """The value outside the reconstructed field, once clipped to the floor."""
+        corner_hu = int(np.median(self.hu[:, [0, 0, -1, -1], [0, -1, 0, -1]]))
+        return corner_hu if corner_hu <= _PADDING_BELOW_HU else FLOOR_HU
 
 
 def coarsen(hu: NDArray[np.int16], spacing_mm: Spacing, progress: Progress = silent) -> Coarse:
@@ -63,14 +69,12 @@ def _margins(length: int, block: int) -> tuple[int, int]:
 
 def find_padding(coarse: Coarse) -> Mask:
     """The constant fill around the reconstructed field, with the cells that it partly covers."""
-    fill_hu = np.median(coarse.hu[:, [0, 0, -1, -1], [0, -1, 0, -1]])
-    if fill_hu > _PADDING_BELOW_HU:
-        return np.zeros(coarse.hu.shape, bool)
-    filled = Pieces(coarse.hu == int(fill_hu))
+    filled = Pieces(coarse.hu == coarse.fill_hu)
     return dilate(filled.select(filled.count(rim(coarse.hu.shape)) > 0))
 
 
 def find_body(coarse: Coarse) -> Mask:
-    """Thick tissue, which leaves out the table's shell, blankets and leads."""
+    """Thick tissue, which leaves out the table, blankets and leads."""
     parts = Pieces(opened(coarse.hu >= AIR_BELOW_HU, 2))
-    return parts.select(parts.count(erode(parts.mask, _BODY_CORE_CELLS)) > 0)
+    slice_total = parts.mask.sum(axis=(1, 2), keepdims=True)
+    return parts.mask & (np.take(parts.size, parts.labels) > _MIN_BODY_SHARE * slice_total)

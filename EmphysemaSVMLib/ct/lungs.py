@@ -20,7 +20,7 @@ from EmphysemaSVMLib.ct.coarse import (
     find_padding,
 )
 from EmphysemaSVMLib.ct.masks import Mask, Pieces, bounds, closed, dilate, erode
-from EmphysemaSVMLib.ct.pockets import air_level, find_pockets, gather_lungs
+from EmphysemaSVMLib.ct.pockets import Pockets, air_level
 from EmphysemaSVMLib.ct.sides import find_midline, left_half
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.progress import Progress, in_threads, part, silent
@@ -29,9 +29,9 @@ RIGHT = 1
 LEFT = 2
 
 _STEP = "Finding the lungs"
+_NO_LUNGS = "No lungs were found: choose a chest CT in Hounsfield units, or supply a lung mask."
 _MAX_VESSEL_MM2 = 200.0
 _NOTCH_RADIUS_MM = 1.5
-_PADDING_BELOW_HU = -1900
 
 
 def find_lungs(
@@ -75,18 +75,15 @@ def _coarse_lungs(coarse: Coarse) -> tuple[Mask, Mask, float]:
     """The cells of lung, the cells of any other air, and the column of the midline."""
     padding, body = find_padding(coarse), find_body(coarse)
     air = (coarse.hu < AIR_BELOW_HU) & ~padding
-    air_hu = air_level(air, coarse)
-    pockets = find_pockets(air, body, padding, air_hu, coarse)
-    if not pockets.lung.any():
-        raise EmphysemaSVMError(
-            "No lungs were found: choose a chest CT in Hounsfield units, or supply a lung mask."
-        )
-    certain = pockets.pieces.select(pockets.lung)
+    air_hu = air_level(air, body, coarse)
+    certain = Pockets(air, body, padding, air_hu, coarse).certain_lung()
+    if not certain.any():
+        raise EmphysemaSVMError(_NO_LUNGS)
     midline = find_midline(certain, body, coarse)
     airways = find_airways(air, certain, midline, air_hu, coarse)
-    lungs = gather_lungs(
-        find_pockets(air & ~airways, body, padding, air_hu, coarse), air_hu, coarse
-    )
+    lungs = Pockets(air & ~airways, body, padding, air_hu, coarse).all_lung()
+    if not lungs.any():
+        raise EmphysemaSVMError(_NO_LUNGS)
     return lungs, air & ~lungs, midline
 
 
@@ -95,7 +92,7 @@ class _Outline:
 
     def __init__(self, lung: Mask, foreign: Mask, coarse: Coarse) -> None:
         self._box = box = bounds(lung, margin=3)
-        self._cell_of = coarse.cell_of
+        self._cell_of, self._fill_hu = coarse.cell_of, coarse.fill_hu
         lung, foreign = lung[:, box[0], box[1]], foreign[:, box[0], box[1]]
         gaps = Pieces(~closed(lung, 2))
         filled = ~gaps.select(gaps.size * coarse.cell_mm2 > _MAX_VESSEL_MM2)
@@ -128,7 +125,7 @@ class _Outline:
         def draw_level(level: int) -> None:
             slab = slice(*np.searchsorted(levels, [level, level + 1]))
             sure, maybe = (m[level][:, column_cells][row_cells] for m in (self._sure, self._maybe))
-            lung = closed(sure | (maybe & _aerated(hu[slab, rows, columns])), notch)
+            lung = closed(sure | (maybe & _aerated(hu[slab, rows, columns], self._fill_hu)), notch)
             np.copyto(labels[slab, rows, columns], np.uint8(label), where=lung)
 
         in_threads(
@@ -142,9 +139,10 @@ def _voxels_in(cells: slice, cell_of: NDArray[np.intp]) -> tuple[slice, NDArray[
     return voxels, cell_of[voxels] - cells.start
 
 
-def _aerated(hu: NDArray[np.int16]) -> Mask:
+def _aerated(hu: NDArray[np.int16], fill_hu: int) -> Mask:
     """Threshold after a 3×3 binomial blur, which quiets a sharp CT kernel but moves no edge."""
-    padded = np.pad(hu.clip(FLOOR_HU, CEILING_HU), ((0, 0), (1, 1), (1, 1)), mode="edge")
+    hu = hu.clip(FLOOR_HU, CEILING_HU)
+    padded = np.pad(hu, ((0, 0), (1, 1), (1, 1)), mode="edge")
     rows = padded[:, :-2] + 2 * padded[:, 1:-1] + padded[:, 2:]
     blurred = rows[..., :-2] + 2 * rows[..., 1:-1] + rows[..., 2:]
-    return (blurred < 16 * AIR_BELOW_HU) & (hu > _PADDING_BELOW_HU)
+    return (blurred < 16 * AIR_BELOW_HU) & (hu != fill_hu)

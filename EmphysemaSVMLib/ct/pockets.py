@@ -1,60 +1,134 @@
-"""Decide which pockets of air in the body are lung."""
-
-from dataclasses import dataclass
+"""Decide which pockets of air are lung, and which are the room, the table or the gut."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from EmphysemaSVMLib.ct.coarse import Coarse
-from EmphysemaSVMLib.ct.masks import Mask, Pieces, closed, convex_hull, dilate, erode, rim
+from EmphysemaSVMLib.ct.masks import Mask, Pieces, between, closed, convex_hull, dilate, erode, rim
 
 _AIR_RANGE_HU = (-1030, -910)
+_MIN_ROOM_AIR_CELLS = 200
 _GAS_ABOVE_AIR_HU = 50
-_OPEN_ABOVE_AIR_HU = 250  # darker than any voxel that holds part of the diaphragm
+_OPEN_ABOVE_AIR_HU = 250  # darker than a voxel that holds part of the diaphragm
+_BONE_HU = 200
+_RIB_REACH_CELLS = 4
 _VESSEL_CONTRAST_HU = 50
 _VESSEL_OVER_NOISE = 4
-_MIN_LUNG_MM2 = 1200.0
-_MIN_LONE_PIECE_MM2 = 150.0
+
+_FRAGMENT_MM2 = 150.0
+_TIP_MM2 = 600.0  # an apex or a recess
+_LOBE_MM2 = 2500.0
+_LUNG_MM2 = 6000.0
 _MAX_CONTIGUOUS_MM = 7.5
+_MAX_TIP_LENGTH_MM = 100.0
+_ROW_MARGIN_CELLS = 8
 
 
-@dataclass(frozen=True)
+def air_level(air: Mask, body: Mask, coarse: Coarse) -> float:
+    """What this scanner reads for pure air, in HU: from the room, or else the darkest gas."""
+    mean_hu, open_air = _local_mean(coarse.hu), erode(air, 2)
+    room_hu = mean_hu[open_air & ~_rows_of(body)]
+    if room_hu.size >= _MIN_ROOM_AIR_CELLS:
+        return float(np.clip(np.percentile(room_hu[::7], 15), *_AIR_RANGE_HU))
+    if open_air.any():
+        return float(np.clip(np.percentile(mean_hu[open_air], 0.2), *_AIR_RANGE_HU))
+    return -1000.0
+
+
 class Pockets:
-    """The air of each slice in connected pieces, and what each piece looks like."""
+    """The air of each slice in connected pieces, and what each piece looks like.
 
-    pieces: Pieces
-    inside: Mask
-    """Within the body, so neither the room nor the table."""
-    parenchyma: Mask
-    """Evenly denser than air."""
-    lung: Mask
-    """Large and textured enough to be nothing else."""
+    Lung has vessels, is denser than gas, lies against ribs and reaches the back. Severe emphysema
+    or noise hides the first two, so no one sign is required.
+    """
+
+    def __init__(self, air: Mask, body: Mask, padding: Mask, air_hu: float, coarse: Coarse) -> None:
+        self._pieces = pieces = Pieces(air)
+        self._coarse, self._air_hu = coarse, air_hu
+        self._area_mm2 = pieces.size * coarse.cell_mm2
+        core = erode(closed(air), 2)
+        mean_hu = _local_mean(coarse.hu)
+        gas_hu = air_hu + _GAS_ABOVE_AIR_HU
+
+        # Each is a fraction of the piece, of its core or of its border.
+        self._gas = pieces.share(mean_hu < gas_hu, of=core)
+        self._vessels = pieces.share(dilate(_vessels(coarse.hu - mean_hu, core), 2), of=core)
+        self._ribs = pieces.share(dilate(coarse.hu > _BONE_HU, _RIB_REACH_CELLS), of=~erode(air))
+        self._solid = pieces.share(erode(air, 2))
+        self._dorsal = pieces.share(_back_half(body))
+        self._embraced = pieces.share(convex_hull(body))
+
+        self._cut_off = pieces.count(dilate(padding) | rim(air.shape)) > 0
+        self._inside = self._find_inside(body)
+        # A sliver has no core to judge by, so its own cells are counted as well.
+        self._aerated = self._inside & (self._gas < 0.3) & (pieces.share(coarse.hu < gas_hu) < 0.25)
+        self._certain = self._find_certain()
+
+    def certain_lung(self) -> Mask:
+        """The cells of the pieces that can be nothing but lung."""
+        return self._pieces.select(self._certain)
+
+    def all_lung(self) -> Mask:
+        """The certain lung, with the apices, recesses and bullae that carry on from it."""
+        pieces, coarse = self._pieces, self._coarse
+        contiguous = coarse.spacing_mm[0] <= _MAX_CONTIGUOUS_MM and len(coarse.hu) > 1
+        kept = self._certain | (False if contiguous else self._find_fragments())
+        clear = coarse.hu < self._air_hu + _OPEN_ABOVE_AIR_HU
+        up = [(level, level + 1) for level in range(len(clear) - 1)]
+        down = [(to, source) for source, to in reversed(up)]
+        # Across a gap, what lies below lung may be gut, but what lies above it is lung.
+        for source, to in up + down + up if contiguous else up:
+            labels = pieces.labels[to]
+            reached = np.take(kept, pieces.labels[source]) & pieces.mask[to]
+            overlap = np.bincount(labels[reached], minlength=len(kept))
+            kept |= self._aerated & (overlap > 0.2 * pieces.size)
+            # A bulla is open to the lung, whereas bowel gas has the diaphragm in between.
+            opening = np.bincount(labels[reached & clear[source] & clear[to]], minlength=len(kept))
+            kept |= self._inside & (opening > 0.25 * pieces.size)
+        return pieces.select(kept)
+
+    def _find_inside(self, body: Mask) -> Mask:
+        """Enclosed by the body, or cut by the field of view yet level with it and with vessels."""
+        level = self._pieces.share(_rows_of(body))
+        cut_lung = (level > 0.85) & (self._embraced > 0.12) & (self._vessels > 0.1)
+        return np.where(self._cut_off, cut_lung, self._embraced > 0.95)
+
+    def _find_certain(self) -> Mask:
+        area_mm2, vessels = self._area_mm2, self._vessels
+        # An air sinus has bone all round it.
+        in_cage = (self._ribs > 0.1) & (self._ribs < 0.85) & (self._dorsal > 0.04)
+        certain = self._inside & (
+            ((area_mm2 > _TIP_MM2) & in_cage & ((self._gas < 0.6) | (vessels > 0.3)))
+            | ((area_mm2 > _LOBE_MM2) & (self._solid > 0.4) & (self._gas < 0.7) & (vessels > 0.25))
+            | ((area_mm2 > _LUNG_MM2) & (in_cage | (vessels > 0.25)))
+        )
+        # A mattress between the back and a dense table passes for lung against ribs.
+        certain &= ~(self._cut_off & (self._dorsal > 0.95) & (self._embraced < 0.98))
+        # In a long scan any real tip leads on to a lobe; one that does not is stool or a sinus.
+        if (len(self._coarse.hu) - 1) * self._coarse.spacing_mm[0] > _MAX_TIP_LENGTH_MM:
+            certain &= area_mm2 > _LOBE_MM2
+        return certain
+
+    def _find_fragments(self) -> Mask:
+        """Small pieces beside certain lung, for when no neighbouring slice can vouch for them."""
+        rows = _rows_of(self.certain_lung())
+        levels = dilate(rows.any(axis=1), 2)[..., None]
+        nearby = self._pieces.share(levels & dilate(rows.any(axis=0), _ROW_MARGIN_CELLS)) > 0.5
+        textured = (self._vessels > 0.3) & ((self._solid > 0.3) | (self._dorsal > 0.9))
+        tissue = self._aerated & (self._area_mm2 > _FRAGMENT_MM2) & ((self._ribs > 0.1) | textured)
+        bulla = (self._area_mm2 > _TIP_MM2) & (self._ribs > 0.25) & (self._dorsal > 0.3)
+        return self._inside & nearby & (tissue | bulla)
 
 
-def air_level(air: Mask, coarse: Coarse) -> float:
-    """What this scanner reads for pure air, in HU."""
-    open_air = erode(air, 2)
-    values = _local_mean(coarse.hu)[open_air][::7]
-    return float(np.clip(np.percentile(values, 10), *_AIR_RANGE_HU)) if values.size else -1000.0
+def _rows_of(mask: Mask) -> Mask:
+    """Shape (slices, rows, 1): the rows from the front of the mask to its back."""
+    return between(mask.any(axis=2, keepdims=True), 1)
 
 
-def find_pockets(air: Mask, body: Mask, padding: Mask, air_hu: float, coarse: Coarse) -> Pockets:
-    pieces = Pieces(air)
-    area_mm2 = pieces.size * coarse.cell_mm2
-    core = erode(closed(air), 2)
-    mean_hu = _local_mean(coarse.hu)
-    gas = pieces.share(mean_hu < air_hu + _GAS_ABOVE_AIR_HU, of=core)
-    vessels = pieces.share(dilate(_vessels(coarse.hu, mean_hu, core), 2), of=core)
-    solid = pieces.share(erode(air, 2))
-
-    cut_off = pieces.count(dilate(padding) | rim(air.shape)) > 0
-    embraced = pieces.share(convex_hull(body))
-    inside = np.where(cut_off, (embraced > 0.4) & (vessels > 0.15), embraced > 0.9)
-
-    dark = pieces.share(coarse.hu < air_hu + _GAS_ABOVE_AIR_HU)
-    parenchyma = inside & (gas < 0.3) & (dark < 0.15)
-    lung = inside & (area_mm2 > _MIN_LUNG_MM2) & ((parenchyma & (solid > 0.2)) | (vessels > 0.3))
-    return Pockets(pieces, inside, parenchyma, lung)
+def _back_half(body: Mask) -> Mask:
+    """Shape (slices, rows, 1): the rows behind the middle of the body."""
+    behind = body.sum(axis=2, keepdims=True).cumsum(axis=1)
+    return 2 * behind > behind[:, -1:]
 
 
 def _local_mean(hu: NDArray[np.int16]) -> NDArray[np.int16]:
@@ -63,32 +137,10 @@ def _local_mean(hu: NDArray[np.int16]) -> NDArray[np.int16]:
     return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) // 9
 
 
-def _vessels(hu: NDArray[np.int16], mean_hu: NDArray[np.int16], core: Mask) -> Mask:
+def _vessels(contrast_hu: NDArray[np.int16], core: Mask) -> Mask:
     """Specks that are brighter than their surroundings by more than noise would make them."""
     if not core.any():
         return core
-    contrast_hu = hu - mean_hu
-    noise_hu = 1.48 * float(np.median(np.abs(contrast_hu[core][::7])))
+    # The lower quartile of |x| is 0.32 σ for noise, and vessels hardly move it.
+    noise_hu = float(np.percentile(np.abs(contrast_hu[core][::7]), 25)) / 0.32
     return core & (contrast_hu > max(_VESSEL_CONTRAST_HU, _VESSEL_OVER_NOISE * noise_hu))
-
-
-def gather_lungs(pockets: Pockets, air_hu: float, coarse: Coarse) -> Mask:
-    """The certain lung, with the apices, recesses and bullae that carry on from it."""
-    pieces = pockets.pieces
-    kept = pockets.lung.copy()
-    contiguous = coarse.spacing_mm[0] <= _MAX_CONTIGUOUS_MM and len(coarse.hu) > 1
-    if not contiguous:
-        kept |= pockets.parenchyma & (pieces.size * coarse.cell_mm2 > _MIN_LONE_PIECE_MM2)
-    clear = coarse.hu < air_hu + _OPEN_ABOVE_AIR_HU
-    upwards = [(level, level + 1) for level in range(len(clear) - 1)]
-    downwards = [(to, source) for source, to in reversed(upwards)]
-    for source, to in upwards + downwards + upwards:
-        labels = pieces.labels[to]
-        reached = np.take(kept, pieces.labels[source]) & pieces.mask[to]
-        overlap = np.bincount(labels[reached], minlength=len(kept))
-        kept |= pockets.parenchyma & (overlap > 0.2 * pieces.size)
-        # Gas under the diaphragm can lie right below lung in the next slice; a bulla is open to it.
-        if contiguous or to > source:
-            opening = np.bincount(labels[reached & clear[source] & clear[to]], minlength=len(kept))
-            kept |= pockets.inside & (opening > 0.25 * pieces.size)
-    return pieces.select(kept)
