@@ -3,7 +3,7 @@
 import numpy as np
 
 from EmphysemaSVMLib.ct.coarse import Coarse
-from EmphysemaSVMLib.ct.masks import Mask, Pieces, between, dilate, erode, opened
+from EmphysemaSVMLib.ct.morphology import Mask, Pieces, between, dilate, erode, opened
 
 _LUMEN_ABOVE_AIR_HU = (400, 250, 120)  # the thinner the wall, the lower the cut that finds it
 _GAS_ABOVE_AIR_HU = 100

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from EmphysemaSVMLib.ct.masks import Mask, Pieces, dilate, opened, rim
+from EmphysemaSVMLib.ct.morphology import Mask, Pieces, dilate, opened, rim
 from EmphysemaSVMLib.progress import Progress, in_threads, silent
 
 Spacing = tuple[float, float, float]
@@ -46,7 +46,7 @@ def coarsen(hu: NDArray[np.int16], spacing_mm: Spacing, progress: Progress = sil
         plane = np.pad(slab.sum(axis=0, dtype=np.int32), margins, mode="edge")
         rows = plane.reshape(-1, high, plane.shape[1]).sum(axis=1, dtype=np.int32)
         cells = np.sum([rows[:, start::wide] for start in range(wide)], axis=0, dtype=np.int32)
-        return (cells // (len(slab) * high * wide)).astype(np.int16)
+        return np.asarray(cells // (len(slab) * high * wide), np.int16)
 
     return Coarse(
         np.stack(in_threads(average, range(0, len(hu), deep), progress, "Finding the lungs")),

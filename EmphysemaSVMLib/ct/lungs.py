@@ -19,7 +19,7 @@ from EmphysemaSVMLib.ct.coarse import (
     find_body,
     find_padding,
 )
-from EmphysemaSVMLib.ct.masks import Mask, Pieces, bounds, closed, dilate, erode
+from EmphysemaSVMLib.ct.morphology import Mask, Pieces, bounds, closed, dilate, erode
 from EmphysemaSVMLib.ct.pockets import Pockets, air_level
 from EmphysemaSVMLib.ct.sides import find_midline, left_half
 from EmphysemaSVMLib.errors import EmphysemaSVMError

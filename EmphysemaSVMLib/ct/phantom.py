@@ -13,7 +13,7 @@ from scipy import ndimage
 
 from EmphysemaSVMLib.ct.coarse import Spacing
 from EmphysemaSVMLib.ct.lungs import LEFT, RIGHT
-from EmphysemaSVMLib.ct.masks import Mask
+from EmphysemaSVMLib.ct.morphology import Mask
 
 Field = NDArray[np.float32]
 Point = NDArray[np.float64]

@@ -4,7 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from EmphysemaSVMLib.ct.coarse import Coarse
-from EmphysemaSVMLib.ct.masks import Mask, Pieces, between, closed, convex_hull, dilate, erode, rim
+from EmphysemaSVMLib.ct.morphology import (
+    Mask,
+    Pieces,
+    between,
+    closed,
+    convex_hull,
+    dilate,
+    erode,
+    rim,
+)
 
 _AIR_RANGE_HU = (-1030, -910)
 _MIN_ROOM_AIR_CELLS = 200
@@ -112,8 +121,8 @@ class Pockets:
     def _find_fragments(self) -> Mask:
         """Small pieces beside certain lung, for when no neighbouring slice can vouch for them."""
         rows = _rows_of(self.certain_lung())
-        levels = dilate(rows.any(axis=1), 2)[..., None]
-        nearby = self._pieces.share(levels & dilate(rows.any(axis=0), _ROW_MARGIN_CELLS)) > 0.5
+        levels = dilate(rows.max(axis=1), 2)[..., None]
+        nearby = self._pieces.share(levels & dilate(rows.max(axis=0), _ROW_MARGIN_CELLS)) > 0.5
         textured = (self._vessels > 0.3) & ((self._solid > 0.3) | (self._dorsal > 0.9))
         tissue = self._aerated & (self._area_mm2 > _FRAGMENT_MM2) & ((self._ribs > 0.1) | textured)
         bulla = (self._area_mm2 > _TIP_MM2) & (self._ribs > 0.25) & (self._dorsal > 0.3)
@@ -122,7 +131,7 @@ class Pockets:
 
 def _rows_of(mask: Mask) -> Mask:
     """Shape (slices, rows, 1): the rows from the front of the mask to its back."""
-    return between(mask.any(axis=2, keepdims=True), 1)
+    return between(mask.max(axis=2, keepdims=True), 1)
 
 
 def _back_half(body: Mask) -> Mask:

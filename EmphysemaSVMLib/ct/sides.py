@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from EmphysemaSVMLib.ct.coarse import Coarse
-from EmphysemaSVMLib.ct.masks import Mask, Pieces, between, dilate
+from EmphysemaSVMLib.ct.morphology import Mask, Pieces, between, dilate
 
 _MIDLINE_BLUR_MM = 8.0
 _MIDLINE_PULL_MM = 150.0  # a column this far off centre is as poor as the one fullest of lung
