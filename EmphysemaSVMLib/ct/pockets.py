@@ -64,7 +64,8 @@ class Pockets:
         self._vessels = pieces.share(dilate(_vessels(coarse.hu - mean_hu, core), 2), of=core)
         self._ribs = pieces.share(dilate(coarse.hu > _BONE_HU, _RIB_REACH_CELLS), of=~erode(air))
         self._solid = pieces.share(erode(air, 2))
-        self._dorsal = pieces.share(_back_half(body))
+        self._dorsal = pieces.share(_behind(body.sum(axis=2, keepdims=True), 0.5))
+        self._rearmost = pieces.share(_behind(_rows_of(body), 0.7))
         self._embraced = pieces.share(convex_hull(body))
 
         self._cut_off = pieces.count(dilate(padding) | rim(air.shape)) > 0
@@ -109,10 +110,10 @@ class Pockets:
         certain = self._inside & (
             ((area_mm2 > _TIP_MM2) & in_cage & ((self._gas < 0.6) | (vessels > 0.3)))
             | ((area_mm2 > _LOBE_MM2) & (self._solid > 0.4) & (self._gas < 0.7) & (vessels > 0.25))
-            | ((area_mm2 > _LUNG_MM2) & (in_cage | (vessels > 0.25)))
+            | ((area_mm2 > _LUNG_MM2) & (in_cage | (vessels > 0.25) | self._aerated))
         )
         # A mattress between the back and a dense table passes for lung against ribs.
-        certain &= ~(self._cut_off & (self._dorsal > 0.95) & (self._embraced < 0.98))
+        certain &= ~(self._cut_off & (self._rearmost > 0.75))
         # In a long scan any real tip leads on to a lobe; one that does not is stool or a sinus.
         if (len(self._coarse.hu) - 1) * self._coarse.spacing_mm[0] > _MAX_TIP_LENGTH_MM:
             certain &= area_mm2 > _LOBE_MM2
@@ -134,10 +135,10 @@ def _rows_of(mask: Mask) -> Mask:
     return between(mask.max(axis=2, keepdims=True), 1)
 
 
-def _back_half(body: Mask) -> Mask:
-    """Shape (slices, rows, 1): the rows behind the middle of the body."""
-    behind = body.sum(axis=2, keepdims=True).cumsum(axis=1)
-    return 2 * behind > behind[:, -1:]
+def _behind(weights: NDArray[np.integer | np.bool_], fraction: float) -> Mask:
+    """Shape (slices, rows, 1): the rows with over `fraction` of the weight in front of them."""
+    in_front = weights.cumsum(axis=1)
+    return in_front > fraction * in_front[:, -1:]
 
 
 def _local_mean(hu: NDArray[np.int16]) -> NDArray[np.int16]:
