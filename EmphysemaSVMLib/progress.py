@@ -1,8 +1,9 @@
 """Progress reports, and the thread pool that long work runs on."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 Progress = Callable[[float, str], None]
@@ -11,6 +12,7 @@ Progress = Callable[[float, str], None]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_HEARTBEAT_S = 0.1
 _MAX_THREADS = 8  # NumPy holds the GIL between calls, so more only adds contention
 
 
@@ -31,17 +33,26 @@ def thread_count() -> int:
 
 def in_threads(
     work: Callable[[Item], Result],
-    items: Sequence[Item],
+    items: Collection[Item],
     progress: Progress = silent,
     step: str = "",
+    stopping: threading.Event | None = None,
 ) -> list[Result]:
-    """Apply `work` to each item on all cores. `progress` runs on the calling thread only."""
+    """Apply `work` to each item on all cores.
+
+    `progress` runs on the calling thread only, and often enough to keep a window responsive.
+    `stopping` is set on the way out, so that slow work can give up after a cancellation.
+    """
     pool = ThreadPoolExecutor(thread_count())
     try:
-        results = []
-        for result in pool.map(work, items):
-            results.append(result)
+        results: list[Result] = []
+        for future in [pool.submit(work, item) for item in items]:
+            while not wait([future], _HEARTBEAT_S).done:
+                progress(len(results) / len(items), step)
+            results.append(future.result())
             progress(len(results) / len(items), step)
         return results
     finally:
+        if stopping:
+            stopping.set()
         pool.shutdown(cancel_futures=True)

@@ -43,9 +43,11 @@ def lungs_from_mask(mask: sitk.Image, volume: Volume) -> Array:
 
 def bounding_box(mask: Array, margins: tuple[int, ...]) -> tuple[slice, ...]:
     """Around the non-zero elements, of which there must be some."""
-    box = []
+    box: list[slice] = []
     for axis, margin in enumerate(margins):
         others = tuple(other for other in range(mask.ndim) if other != axis)
         filled = np.flatnonzero(mask[tuple(box)].max(axis=others))
-        box.append(slice(max(filled[0] - margin, 0), min(filled[-1] + 1 + margin, mask.shape[axis])))
+        box.append(
+            slice(max(filled[0] - margin, 0), min(filled[-1] + 1 + margin, mask.shape[axis]))
+        )
     return tuple(box)
