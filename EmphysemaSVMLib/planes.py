@@ -1,0 +1,29 @@
+"""From a CT slice to its tiles: the one path that training and detection share."""
+
+from dataclasses import dataclass
+
+from EmphysemaSVMLib.arrays import Array, Floats, Ints, Mask
+from EmphysemaSVMLib.ct.harmonising import Harmoniser
+from EmphysemaSVMLib.texture.parenchyma import parenchyma
+from EmphysemaSVMLib.texture.settings import Settings
+from EmphysemaSVMLib.texture.tiles import Tiles, cut
+
+
+@dataclass(frozen=True)
+class Plane:
+    """A slice at the model's pixel size."""
+
+    hu: Floats
+    lungs: Mask
+    counted: Mask
+    """The pixels that features are computed on."""
+
+    @classmethod
+    def of(cls, hu: Array, lungs: Mask, harmoniser: Harmoniser, settings: Settings) -> "Plane":
+        hu, lungs = harmoniser.image(hu), harmoniser.mask(lungs)
+        return cls(hu, lungs, parenchyma(hu, lungs) if settings.parenchyma_only else lungs)
+
+    def tiles(self, rows: Ints, columns: Ints, tile_px: int) -> Tiles:
+        return Tiles(
+            cut(self.hu, rows, columns, tile_px), cut(self.counted, rows, columns, tile_px)
+        )

@@ -1,0 +1,54 @@
+"""Tiles to named feature vectors."""
+
+import numpy as np
+
+from EmphysemaSVMLib.arrays import Array, Floats
+from EmphysemaSVMLib.texture import density, gldm, glrlm, sgldm
+from EmphysemaSVMLib.texture.directions import ANGLES
+from EmphysemaSVMLib.texture.settings import Settings
+from EmphysemaSVMLib.texture.tiles import Tiles
+
+_ON_GREY_LEVELS = {"sgldm": sgldm, "glrlm": glrlm, "gldm": gldm}
+_ON_HU = {"density": density}
+_GROWS_WITH_AREA = np.array([name.endswith("non_uniformity") for name in glrlm.MEASURES])
+
+
+def feature_names(settings: Settings) -> list[str]:
+    angles = [""] if settings.average_directions else [f"_{angle}deg" for angle in ANGLES]
+    names = []
+    for name in settings.feature_sets:
+        if name in _ON_HU:
+            names += [f"{name}_{measure}" for measure in _ON_HU[name].NAMES]
+            continue
+        module = _ON_GREY_LEVELS[name]
+        distances = [f"_d{d}" for d in module.DISTANCES] if len(module.DISTANCES) > 1 else [""]
+        names += [f"{name}_{m}{d}{a}" for d in distances for a in angles for m in module.MEASURES]
+    return names
+
+
+def features(tiles: Tiles, settings: Settings) -> Floats:
+    """One row per tile, in the order of `feature_names`."""
+    if not len(tiles):
+        return np.empty((0, len(feature_names(settings))))
+    levels = grey_levels(tiles, settings)
+    columns = []
+    for name in settings.feature_sets:
+        if name in _ON_HU:
+            columns.append(_ON_HU[name].compute(tiles.hu, tiles.mask))
+            continue
+        values = _ON_GREY_LEVELS[name].compute(levels, settings.grey_levels)
+        if name == "glrlm":
+            # As if the tile were whole, so that a tile cut by the pleura compares with others.
+            pixels = np.maximum(np.count_nonzero(tiles.mask, axis=(1, 2)), 1)
+            values[..., _GROWS_WITH_AREA] *= (tiles.mask[0].size / pixels)[:, None, None, None]
+        values = values.mean(axis=2) if settings.average_directions else values
+        columns.append(values.reshape(len(tiles), -1))
+    return np.hstack(columns, dtype=np.float64)
+
+
+def grey_levels(tiles: Tiles, settings: Settings) -> Array:
+    """Levels from 1 in equal steps across the window, and 0 outside the mask."""
+    assert settings.window_hu is not None, "training fits the window before it asks for features"
+    low, high = settings.window_hu
+    steps = (tiles.hu - low) * (settings.grey_levels / (high - low))
+    return (np.clip(steps, 0, settings.grey_levels - 1).astype(np.uint8) + 1) * tiles.mask

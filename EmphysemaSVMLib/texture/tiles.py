@@ -1,0 +1,58 @@
+"""Square tiles cut from a plane, each with the mask of the pixels that count."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from EmphysemaSVMLib.arrays import Array, Floats, Ints, Mask
+
+_MIN_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """`hu` and `mask` are (tile, row, column)."""
+
+    hu: Floats
+    mask: Mask
+
+    @classmethod
+    def join(cls, parts: Sequence["Tiles"]) -> "Tiles":
+        return cls(np.concatenate([p.hu for p in parts]), np.concatenate([p.mask for p in parts]))
+
+    def __len__(self) -> int:
+        return len(self.hu)
+
+    def __getitem__(self, which: Array | slice) -> "Tiles":
+        return Tiles(self.hu[which], self.mask[which])
+
+
+def starts(length: int, tile_px: int, stride_px: int) -> Ints:
+    """First pixels of tiles whose centres span `length`, laid evenly about its middle."""
+    count = -(-(length - 1) // stride_px) + 1
+    if (length - tile_px - (count - 1) * stride_px) % 2 and stride_px % 2:
+        count += 1  # now the overhang splits equally, and a mirror image gets mirrored tiles
+    return (length - tile_px - (count - 1) * stride_px) // 2 + np.arange(count) * stride_px
+
+
+def cut(plane: Array, rows: Ints, columns: Ints, tile_px: int) -> Array:
+    """The tiles that start at each (row, column). They may overhang, and read zero there."""
+    pad = 2 * tile_px
+    return sliding_window_view(np.pad(plane, pad), (tile_px, tile_px))[rows + pad, columns + pad]
+
+
+def coverage(mask: Mask, rows: Ints, columns: Ints, tile_px: int) -> Floats:
+    """The share of each tile of the grid `rows` × `columns` that lies on `mask`."""
+    counts: Array = mask
+    for first in (rows, columns):
+        total = np.pad(counts.cumsum(axis=0, dtype=np.int32), ((1, 0), (0, 0)))
+        ends = np.clip([first, first + tile_px], 0, len(counts))
+        counts = (total[ends[1]] - total[ends[0]]).T
+    return counts / tile_px**2
+
+
+def enough(share: Floats) -> Mask:
+    """Whether a tile with this share of its pixels inside the mask has a texture to speak of."""
+    return share >= _MIN_SHARE
