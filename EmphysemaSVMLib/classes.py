@@ -1,0 +1,58 @@
+"""The tissue classes that we know by name, with their colours and SNOMED CT codes."""
+
+import re
+from dataclasses import dataclass
+
+NORMAL = "normal"
+EMPHYSEMA = "emphysema"
+PARASEPTAL = "paraseptal"
+
+Colour = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class TissueClass:
+    title: str
+    colour: Colour
+    code: str
+    meaning: str
+
+
+# Okabe and Ito's colours, which people with colour blindness can tell apart.
+KNOWN = {
+    NORMAL: TissueClass("Normal lung", (86, 180, 233), "39607008", "Lung"),
+    EMPHYSEMA: TissueClass("Emphysema", (213, 94, 0), "87433001", "Pulmonary emphysema"),
+    "centrilobular": TissueClass(
+        "Centrilobular emphysema", (230, 159, 0), "68328006", "Centriacinar emphysema"
+    ),
+    "panlobular": TissueClass(
+        "Panlobular emphysema", (204, 121, 167), "4981000", "Panacinar emphysema"
+    ),
+    PARASEPTAL: TissueClass(
+        "Paraseptal emphysema", (0, 158, 115), "31898008", "Paraseptal emphysema"
+    ),
+}
+_OTHER_COLOURS = [(240, 228, 66), (220, 50, 47), (148, 103, 189), (140, 86, 75), (188, 189, 34)]
+
+# In order of precedence: "no emphysema" is normal, and "paraseptal emphysema" is paraseptal.
+_WORDS = {
+    NORMAL: r"(?<!not )(?<!non )(normal|healthy)|nt|control|(no|non|not) ?emphysema\w*",
+    "centrilobular": r"centri ?(lobular|acinar)|cle?",
+    "panlobular": r"pan ?(lobular|acinar)|ple?",
+    PARASEPTAL: r"para ?septal|pse?",
+    EMPHYSEMA: r"emphysema\w*",
+}
+
+
+def describe(name: str, label: int) -> TissueClass:
+    """A class that a user named is coded as emphysema, and coloured by its label."""
+    colour = _OTHER_COLOURS[label % len(_OTHER_COLOURS)]
+    return KNOWN.get(name) or TissueClass(
+        name, colour, KNOWN[EMPHYSEMA].code, KNOWN[EMPHYSEMA].meaning
+    )
+
+
+def recognise(name: str) -> str | None:
+    """The class that a name like "Healthy", "CLE" or "emphysema_2" stands for, if any."""
+    words = re.sub(r"[\W_]+", " ", name.casefold())
+    return next((key for key, word in _WORDS.items() if re.search(rf"\b({word})\b", words)), None)

@@ -1,0 +1,133 @@
+"""A trained model and its file."""
+
+import hashlib
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from EmphysemaSVMLib import archive
+from EmphysemaSVMLib.archive import Archive, Header
+from EmphysemaSVMLib.arrays import Array, Floats
+from EmphysemaSVMLib.resources import RESOURCES
+from EmphysemaSVMLib.svm.classifier import Classifier
+from EmphysemaSVMLib.svm.kernels import Kernel
+from EmphysemaSVMLib.texture.features import feature_names
+from EmphysemaSVMLib.texture.settings import Settings
+
+DEFAULT_KERNEL = "rbf"
+MAX_CLASSES = 16
+
+_ARCHIVE = Archive("model", version=1, max_mb=256)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """One SVM tells normal from emphysema; a second names the class, if there are several."""
+
+    name: str
+    settings: Settings
+    classes: tuple[str, ...]
+    """Normal first. Class k has label k + 1."""
+    detector: Classifier
+    subtyper: Classifier | None
+    card: dict[str, Any]
+    """What it was trained on, and its scores."""
+
+    def __post_init__(self) -> None:
+        n_classes = 1 + (self.subtyper.n_classes if self.subtyper else 1)
+        n_features = len(feature_names(self.settings))
+        if not (
+            all(isinstance(text, str) and text for text in (self.name, *self.classes))
+            and isinstance(self.card, dict)
+            and len(set(self.classes)) == len(self.classes) == n_classes <= MAX_CLASSES
+            and self.detector.n_classes == 2
+            and None not in (self.settings.pixel_mm, self.settings.window_hu)
+            and all(len(stage.mean) == n_features for stage in self._stages.values())
+        ):
+            raise ValueError("the settings, classes and SVMs do not fit together")
+
+    @property
+    def _stages(self) -> dict[str, Classifier]:
+        return {"detector": self.detector} | ({"subtyper": self.subtyper} if self.subtyper else {})
+
+    def channels(self, features: Floats) -> Floats:
+        """(tile, channel): P(emphysema), then P(class | emphysema) for each emphysema class."""
+        channels = np.ones((len(features), len(self.classes)))
+        channels[:, 0] = self.detector.probabilities(features)[:, 1]
+        if self.subtyper:
+            channels[:, 1:] = self.subtyper.probabilities(features)
+        return channels
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two models only if they give the same answers."""
+        digest = hashlib.sha256(repr((self.settings, self.classes)).encode())
+        for stage in self._stages.values():
+            digest.update(repr({k: str(v) for k, v in stage.parameters.items()}).encode())
+            for array in stage.arrays.values():
+                digest.update(array.tobytes())
+        return digest.hexdigest()[:16]
+
+    def summary(self) -> dict[str, Any]:
+        """What results record of the model."""
+        return {
+            "name": self.name,
+            "fingerprint": self.fingerprint,
+            "classes": list(self.classes),
+            **self.detector.parameters,
+            "support_vectors": len(self.detector.support_vectors),
+        }
+
+    def to_bytes(self) -> bytes:
+        header = {
+            "name": self.name,
+            "classes": self.classes,
+            "settings": asdict(self.settings),
+            "svms": {name: stage.parameters for name, stage in self._stages.items()},
+            "card": self.card,
+        }
+        arrays = {
+            f"{name}/{key}": array
+            for name, stage in self._stages.items()
+            for key, array in stage.arrays.items()
+        }
+        return _ARCHIVE.to_bytes(header, arrays)
+
+    def save(self, path: str | Path) -> None:
+        archive.save(self.to_bytes(), Path(path))
+
+
+def load_model(source: str | Path | bytes) -> Model:
+    """Open a model file, or the result of `Model.to_bytes`."""
+    return _ARCHIVE.read(source if isinstance(source, bytes) else Path(source), _restore)
+
+
+@cache
+def bundled_model(kernel: str = DEFAULT_KERNEL) -> Model:
+    """The model that ships for an SVM kernel."""
+    return load_model(bundled_path(kernel))
+
+
+def bundled_path(kernel: str) -> Path:
+    return RESOURCES / "Models" / f"{Kernel(kernel).name}.esvm"
+
+
+def _restore(header: Header, arrays: dict[str, Array]) -> Model:
+    stages = {
+        name: Classifier.restore(
+            parameters,
+            {key.split("/")[1]: a for key, a in arrays.items() if key.startswith(f"{name}/")},
+        )
+        for name, parameters in header["svms"].items()
+    }
+    return Model(
+        header["name"],
+        Settings(**header["settings"]),
+        tuple(header["classes"]),
+        stages["detector"],
+        stages.get("subtyper"),
+        header["card"],
+    )

@@ -1,0 +1,104 @@
+"""A fitted SVM as plain arrays, evaluated with NumPy."""
+
+from dataclasses import dataclass, fields
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from EmphysemaSVMLib.arrays import Array, Floats, Ints
+from EmphysemaSVMLib.svm.kernels import Kernel
+
+_KERNEL_VALUES_PER_BLOCK = 2**17  # stays in cache
+
+
+def class_pairs(n_classes: int) -> list[tuple[int, int]]:
+    """One machine tells each pair apart; its decision is positive for the second class."""
+    return list(combinations(range(n_classes), 2))
+
+
+def vote(decisions: Floats, n_classes: int) -> Ints:
+    """The class that wins the most pairs, as in LIBSVM."""
+    votes = np.zeros((len(decisions), n_classes), np.int32)
+    for decision, (first, second) in zip(decisions.T, class_pairs(n_classes), strict=True):
+        votes[:, first] += decision <= 0
+        votes[:, second] += decision > 0
+    return votes.argmax(axis=1)
+
+
+def calibrated(decisions: Floats, calibration: Floats) -> Floats:
+    """Class probabilities: a softmax of the decisions. With two classes this is Platt scaling."""
+    scores = decisions @ calibration[:-1] + calibration[-1]
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    kernel: Kernel
+    c: float
+    mean: Floats
+    """(feature,)"""
+    scale: Floats
+    """(feature,)"""
+    support_vectors: Floats
+    """(vector, feature), scaled"""
+    support_classes: Ints
+    """(vector,)"""
+    support_costs: Floats
+    """(vector,) C times the vector's weight. Refining a model needs these and the classes."""
+    coefficients: Floats
+    """(vector, pair)"""
+    intercepts: Floats
+    """(pair,)"""
+    calibration: Floats
+    """(pair + 1, class)"""
+
+    def __post_init__(self) -> None:
+        vectors, features = self.support_vectors.shape
+        pairs = self.n_classes * (self.n_classes - 1) // 2
+        if not (
+            vectors and pairs
+            and self.mean.shape == self.scale.shape == (features,)
+            and self.support_classes.shape == self.support_costs.shape == (vectors,)
+            and self.coefficients.shape == (vectors, pairs)
+            and self.intercepts.shape == (pairs,)
+            and self.calibration.shape == (pairs + 1, self.n_classes)
+            and np.isin(self.support_classes, np.arange(self.n_classes)).all()
+            and self.support_classes.dtype.kind == "i"
+            and min(self.c, self.scale.min(), self.support_costs.min()) > 0
+        ):  # fmt: skip
+            raise ValueError("the SVM's arrays do not fit together")
+
+    @property
+    def n_classes(self) -> int:
+        return self.calibration.shape[1]
+
+    def decisions(self, features: Floats) -> Floats:
+        """(tile, pair)"""
+        scaled = (features - self.mean) / self.scale
+        if self.kernel.name == "linear":
+            return scaled @ (self.support_vectors.T @ self.coefficients) + self.intercepts
+        rows = max(_KERNEL_VALUES_PER_BLOCK // len(self.support_vectors), 64)
+        blocks = np.array_split(scaled, len(scaled) // rows + 1)
+        sums = [self.kernel(block, self.support_vectors) @ self.coefficients for block in blocks]
+        return np.concatenate(sums) + self.intercepts
+
+    def probabilities(self, features: Floats) -> Floats:
+        """(tile, class)"""
+        return calibrated(self.decisions(features), self.calibration)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"kernel": self.kernel.name, "C": self.c, **self.kernel.parameters}
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        return {field.name: getattr(self, field.name) for field in fields(self)[2:]}
+
+    @classmethod
+    def restore(cls, parameters: dict[str, Any], arrays: dict[str, Array]) -> "Classifier":
+        """The inverse of `parameters` and `arrays`."""
+        rest = dict(parameters)
+        c, name = float(rest.pop("C")), rest.pop("kernel")
+        return cls(Kernel(name, **rest), c, **arrays)

@@ -1,0 +1,1 @@
+"""Labelled regions + a recipe → a model and its report."""

@@ -1,0 +1,107 @@
+"""Labelled regions to labelled tiles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from EmphysemaSVMLib.arrays import Floats, Ints, Mask
+from EmphysemaSVMLib.classes import KNOWN
+from EmphysemaSVMLib.ct.harmonising import Harmoniser
+from EmphysemaSVMLib.ct.masks import bounding_box
+from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.planes import Plane
+from EmphysemaSVMLib.progress import Progress, in_threads, silent
+from EmphysemaSVMLib.texture import tiles
+from EmphysemaSVMLib.texture.settings import Settings
+from EmphysemaSVMLib.texture.tiles import Tiles
+from EmphysemaSVMLib.training.recipe import Recipe
+from EmphysemaSVMLib.training.regions import Crop, Region, evenly, fair_shares
+
+
+@dataclass(frozen=True)
+class LabelledTiles:
+    tiles: Tiles
+    settings: Settings
+    class_names: tuple[str, ...]
+    classes: Ints
+    groups: Ints
+    """Subjects or, with one subject, regions. No group is ever split."""
+    regions: Ints
+    weights: Floats
+    group_kind: str = "subject"
+
+
+def label_tiles(
+    regions: Sequence[Region], recipe: Recipe, progress: Progress = silent, limit: bool = True
+) -> LabelledTiles:
+    """With `limit`, the recipe's `max_tiles` are shared evenly among classes, then regions."""
+    if not regions:
+        raise EmphysemaSVMError("There are no examples. Add labelled segments or images.")
+    settings = recipe.settings
+    if settings.pixel_mm is None:
+        settings = replace(settings, pixel_mm=float(np.median([r.spacing_mm for r in regions])))
+
+    def cut(region: Region) -> Tiles:
+        found = region_tiles(region, settings, recipe.tiles_inside)
+        return found[evenly(len(found), recipe.max_tiles)] if limit else found
+
+    parts = in_threads(cut, regions, progress, "Cutting tiles")
+    used = dict.fromkeys(region.tissue_class for region in regions)
+    names = (*(name for name in KNOWN if name in used), *sorted(used.keys() - KNOWN.keys()))
+    classes = np.array([names.index(region.tissue_class) for region in regions])
+    counts = np.array([len(part) for part in parts])
+    per_class = np.bincount(classes, counts).astype(int)
+    if not per_class.all():
+        raise EmphysemaSVMError(
+            f'The examples of "{names[per_class.argmin()]}" hold no aerated lung to tile.'
+        )
+    for index, share in enumerate(fair_shares(per_class, recipe.max_tiles) if limit else ()):
+        counts[classes == index] = fair_shares(counts[classes == index], share)
+    kept = Tiles.join([p[evenly(len(p), n)] for p, n in zip(parts, counts, strict=True)])
+    region = np.repeat(np.arange(len(regions)), counts)
+    subjects = {name: index for index, name in enumerate(dict.fromkeys(r.subject for r in regions))}
+    groups, kind = np.array([subjects[r.subject] for r in regions])[region], "subject"
+    if len(subjects) == 1:
+        groups, kind = region, "region"
+    return LabelledTiles(
+        kept, settings, names, classes[region], groups, region, np.ones(len(kept)), kind
+    )
+
+
+def region_tiles(region: Region, settings: Settings, inside: bool = False) -> Tiles:
+    return Tiles.join([_crop_tiles(crop, region, settings, inside) for crop in region.crops])
+
+
+def _crop_tiles(crop: Crop, region: Region, settings: Settings, inside: bool) -> Tiles:
+    assert settings.pixel_mm is not None
+    size = settings.tile_px
+    hu, measured = (crop.slab, region.measured) if settings.harmonise else (crop.hu, None)
+    harmoniser = Harmoniser(hu.shape, region.spacing_mm, settings.pixel_mm, measured)
+    plane = Plane.of(hu, crop.painted if inside else crop.lungs, harmoniser, settings)
+    painted = harmoniser.mask(crop.painted, keep_specks=True)
+    stride = size if inside else max(size // 3, 1)
+    # A patch's label speaks of the patch as a whole, so no tile should hang over its edge.
+    reach = size if inside or crop.painted.all() else 1
+    rows, columns = (_starts(span, size, stride, reach) for span in bounding_box(painted, (0, 0)))
+    chosen = painted[np.ix_(*(np.minimum(first + size // 2, n - 1) for first, n in
+                              zip((rows, columns), painted.shape, strict=True)))]  # fmt: skip
+    if not chosen.any():
+        (rows, columns), chosen = _innermost(painted) - size // 2, np.ones((1, 1), bool)
+    # Measured against the image, so that a patch smaller than a tile still counts.
+    area = min(size, plane.hu.shape[0]) * min(size, plane.hu.shape[1]) / size**2
+    share = tiles.coverage(plane.counted, rows, columns, size)
+    row, column = np.nonzero(chosen & (share > 0 if inside else tiles.enough(share / area)))
+    return plane.tiles(rows[row], columns[column], size)
+
+
+def _starts(span: slice, size: int, stride: int, reach: int) -> Ints:
+    """Tiles centred on `span`, as many as keep their middle `reach` pixels within it."""
+    count = max((span.stop - span.start - reach) // stride, 0) + 1
+    return (span.start + span.stop - size - (count - 1) * stride) // 2 + np.arange(count) * stride
+
+
+def _innermost(mask: Mask) -> Ints:
+    depth = ndimage.distance_transform_edt(np.pad(mask, 1))[1:-1, 1:-1]
+    return np.array(np.unravel_index(depth.argmax(), mask.shape))[:, None]

@@ -1,0 +1,197 @@
+"""Labelled tiles to a tuned model and its report."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from EmphysemaSVMLib.arrays import Floats, Mask
+from EmphysemaSVMLib.classes import EMPHYSEMA, NORMAL
+from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.model import MAX_CLASSES, Model, bundled_model
+from EmphysemaSVMLib.progress import Progress, part, silent
+from EmphysemaSVMLib.svm.classifier import Classifier
+from EmphysemaSVMLib.svm.fitting import Samples, TrainingPart
+from EmphysemaSVMLib.svm.grids import ParameterGrid, powers
+from EmphysemaSVMLib.svm.search import NO_FOLD, Outcome, tune
+from EmphysemaSVMLib.texture.features import features
+from EmphysemaSVMLib.texture.settings import Settings
+from EmphysemaSVMLib.training.evaluation import score_tiles, subtypes_in
+from EmphysemaSVMLib.training.plan import Plan, plan
+from EmphysemaSVMLib.training.recipe import Recipe
+from EmphysemaSVMLib.training.regions import Region
+from EmphysemaSVMLib.training.tiling import LabelledTiles, label_tiles
+from EmphysemaSVMLib.version import __version__
+
+
+@dataclass(frozen=True)
+class Training:
+    model: Model
+    report: dict[str, Any]
+    """The content of training.json: the model's card, and the outcome at each grid point."""
+    held_out: Floats | None
+    """(tile, channel): P(emphysema), then P(class | emphysema), by SVMs that never saw the tile."""
+
+
+def train(
+    regions: Sequence[Region],
+    recipe: Recipe | None = None,
+    *,
+    base: Model | None = None,
+    name: str = "Custom model",
+    progress: Progress = silent,
+) -> Training:
+    """Tune and fit a model. To refine, `base` defaults to the bundled model of the SVM kernel."""
+    recipe = recipe or Recipe()
+    base = (base or bundled_model(recipe.kernel)) if recipe.refine else None
+    if base and (recipe.settings, recipe.kernel) != (base.settings, base.detector.kernel.name):
+        raise EmphysemaSVMError(
+            f'Refining "{base.name}" needs its own features, tiles and SVM kernel. '
+            "To change those, train from scratch (--from-scratch)."
+        )
+    labelled = label_tiles(regions, recipe, part(progress, 0, 0.1))
+    return train_tiles(labelled, recipe, base, name, part(progress, 0.1, 1))
+
+
+def train_tiles(
+    labelled: LabelledTiles,
+    recipe: Recipe,
+    base: Model | None = None,
+    name: str = "Custom model",
+    progress: Progress = silent,
+) -> Training:
+    _check_classes(labelled.class_names)
+    layout = plan(labelled, recipe, refining=base is not None)
+    classes = base.classes if base else labelled.class_names
+    settings_for, features_for = _quantising(labelled)
+    subtypes = subtypes_in(classes, labelled)
+    shares = (recipe.normal_weight, 1.0) if recipe.balance else None
+    stages = [
+        Samples(features_for, np.minimum(labelled.classes, 1), 2, labelled.weights, shares,
+                base.detector if base else None)
+    ]  # fmt: skip
+    if len(classes) > 2:
+        equal = (1.0,) * (len(classes) - 1) if recipe.balance else None
+        stages.append(
+            Samples(features_for, subtypes, len(classes) - 1, labelled.weights, equal,
+                    base.subtyper if base else None)
+        )  # fmt: skip
+    ends = np.linspace(0, 1, len(stages) + 1)
+    fitted = [
+        _fit(samples, layout, recipe, part(progress, *ends[index : index + 2]))
+        for index, samples in enumerate(stages)
+    ]
+    (detector, outcomes, emphysema), *rest = fitted
+    subtyper, _, subtype = rest[0] if rest else (None, [], np.ones((len(subtypes), 1)))
+    held_out = np.column_stack([emphysema[:, 1], subtype]) if layout.n_folds else None
+
+    notes = list(layout.notes)
+    if stalled := sum(not outcome.converged for outcome in outcomes):
+        notes.append(
+            f"{stalled} of {len(outcomes)} grid points did not converge and were left out."
+        )
+    if unknown := [n for n in labelled.class_names if n not in (*classes, EMPHYSEMA)]:
+        notes.append(f"The model has no class {', '.join(unknown)}: counted as emphysema.")
+    card = {
+        "version": __version__,
+        "use": "Research use only; not for diagnosis.",
+        "refines": base and base.summary(),
+        "credits": base.card.get("credits", []) if base else [],
+        "recipe": {key: value for key, value in asdict(recipe).items() if key != "settings"},
+        "tiles": dict(
+            zip(labelled.class_names, np.bincount(labelled.classes).tolist(), strict=True)
+        ),
+        "grouped_by": labelled.group_kind,
+        **_scores(labelled, classes, held_out, layout, recipe.seed),
+        "notes": notes,
+    }
+    settings = settings_for(layout.folds != NO_FOLD)
+    model = Model(name, settings, classes, detector, subtyper, card)
+    report = {**model.summary(), "settings": asdict(settings), **card}
+    return Training(model, report | {"search": [_row(outcome) for outcome in outcomes]}, held_out)
+
+
+def _check_classes(names: Sequence[str]) -> None:
+    if len(names) == 1:
+        other = EMPHYSEMA if names[0] == NORMAL else "normal lung"
+        raise EmphysemaSVMError(
+            f'There is only one class, "{names[0]}". Paint or list some {other} as well.'
+        )
+    if NORMAL not in names:
+        raise EmphysemaSVMError(
+            f'None of the classes ({", ".join(names[:8])}) is normal lung. Name one "normal".'
+        )
+    if len(names) > MAX_CLASSES:
+        raise EmphysemaSVMError(f"There are {len(names)} classes; the limit is {MAX_CLASSES}.")
+
+
+def _quantising(
+    labelled: LabelledTiles,
+) -> tuple[Callable[[Mask], Settings], Callable[[Mask], Floats]]:
+    """The settings and the features that follow from a choice of training rows."""
+    tiles, settings = labelled.tiles, labelled.settings
+    lowest = tiles.hu.min(axis=(1, 2), where=tiles.mask, initial=4094)
+    highest = tiles.hu.max(axis=(1, 2), where=tiles.mask, initial=-4095)
+    compute = lru_cache(8)(lambda chosen: features(tiles, chosen))
+
+    def settings_for(rows: Mask) -> Settings:
+        low, high = float(lowest[rows].min()), float(highest[rows].max())
+        return replace(settings, window_hu=settings.window_hu or (low, max(high, low + 1)))
+
+    return settings_for, lambda rows: compute(settings_for(rows))
+
+
+def _fit(
+    samples: Samples, layout: Plan, recipe: Recipe, progress: Progress
+) -> tuple[Classifier, list[Outcome], Floats]:
+    """The classifier, the search's outcomes, and held-out probabilities if there are folds."""
+    base, training = samples.base, layout.folds != NO_FOLD
+    if base and (samples.classes[training] < 0).all():
+        return base, [], base.probabilities(samples.features(training))
+    grid = _grid(recipe, base)
+    if not layout.searches:
+        grid = grid.middle()
+    if base and not layout.n_folds:
+        (point,) = grid.points()
+        whole = TrainingPart(samples, training)
+        return whole.classifier(point.kernel, point.c, base.calibration), [], np.empty((0, 2))
+    tuned = tune(samples, layout.folds, grid, layout.nested, progress)
+    return tuned.classifier, tuned.outcomes, tuned.probabilities
+
+
+def _grid(recipe: Recipe, base: Classifier | None) -> ParameterGrid:
+    """Refining keeps the kernel as it is. C then prices the user's tiles alone, above the rest."""
+    if base is None or recipe.search == "paper":
+        return recipe.grid()
+    usual = float(np.median(base.support_costs))
+    kernel = {name: [value] for name, value in base.kernel.parameters.items()}
+    return recipe.grid(c=[usual * factor for factor in powers(2, 4, 1)], **kernel)
+
+
+def _scores(
+    labelled: LabelledTiles,
+    classes: Sequence[str],
+    held_out: Floats | None,
+    layout: Plan,
+    seed: int,
+) -> dict[str, Any]:
+    if held_out is None:
+        return {"cross_validation": None, "test": None}
+    test = layout.folds == NO_FOLD
+    method = {"folds": layout.n_folds, "tuning_nested": layout.nested or not layout.searches}
+    return {
+        "cross_validation": score_tiles(labelled, classes, held_out, ~test, seed) | method,
+        "test": score_tiles(labelled, classes, held_out, test, seed) if test.any() else None,
+    }
+
+
+def _row(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "C": outcome.point.c,
+        **outcome.point.kernel.parameters,
+        "accuracy": outcome.accuracy,
+        "support_vectors": outcome.support_vectors,
+        "converged": outcome.converged,
+    }
