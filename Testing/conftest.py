@@ -1,8 +1,11 @@
 import os
 
 import pytest
+import SimpleITK as sitk
 from hypothesis import settings
 
+from EmphysemaSVMLib import chest_phantom, detect
+from EmphysemaSVMLib.cli.main import main
 from Testing.real_data import DATA
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -16,3 +19,39 @@ def data():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop(f"no real CT data in {DATA}; set EMPHYSEMA_SVM_DATA")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def phantom():
+    return chest_phantom(shape=(24, 256, 320), spacing_mm=(10, 1, 1))
+
+
+@pytest.fixture(scope="session")
+def detection(phantom):
+    return detect(phantom.image)
+
+
+@pytest.fixture(scope="session")
+def phantom_file(phantom, tmp_path_factory):
+    path = tmp_path_factory.mktemp("phantom") / "chest.nrrd"
+    sitk.WriteImage(phantom.image, path)
+    return path
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command, and returns its exit status, output and errors."""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def scene(tmp_path):
+    from Testing.scene.headless import new_scene
+
+    with new_scene(tmp_path) as fresh:
+        yield fresh

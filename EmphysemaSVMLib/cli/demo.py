@@ -1,0 +1,41 @@
+"""Run everything on a synthetic chest phantom."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from EmphysemaSVMLib.cli.terminal import print_results, progress_bar
+
+_PHANTOM = "synthetic-phantom.nrrd"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("emphysema-svm-demo"),
+        metavar="DIR",
+        help="the folder for the phantom and its results (default: %(default)s)",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace other results in DIR")
+
+
+def run(arguments: Namespace) -> None:
+    from EmphysemaSVMLib.ct.phantom import chest_phantom
+    from EmphysemaSVMLib.detection import detect
+    from EmphysemaSVMLib.files import staged
+    from EmphysemaSVMLib.results.export import write_image, write_results
+
+    with progress_bar() as progress:
+        progress(0, "Making the phantom")
+        image = chest_phantom().image
+        detection = detect(image, progress=progress)
+        write_results(detection, arguments.out, arguments.overwrite or _is_demo(arguments.out))
+        with staged(arguments.out) as scratch:
+            write_image(image, scratch / _PHANTOM)
+    print_results(detection.results, arguments.out)
+
+
+def _is_demo(folder: Path) -> bool:
+    """A demo may replace an earlier demo, but never the results of a real scan."""
+    results = folder / "results.json"
+    return results.is_file() and b'"synthetic": true' in results.read_bytes()

@@ -1,0 +1,34 @@
+"""Segment and measure emphysema in one CT."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from EmphysemaSVMLib.cli.terminal import print_results, progress_bar
+from EmphysemaSVMLib.progress import part
+
+
+def configure(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("input", type=Path, metavar="INPUT", help="a DICOM folder, or NRRD, NIfTI or MetaImage")
+    add("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    add("--model", type=Path, metavar="FILE", help="a model file (default: the bundled model)")
+    add("--lung-mask", type=Path, metavar="FILE", help="your own lung mask")
+    add("--overwrite", action="store_true", help="replace earlier results in DIR")
+
+
+def run(arguments: Namespace) -> None:
+    from EmphysemaSVMLib.ct.reading import read_ct, read_image
+    from EmphysemaSVMLib.detection import detect
+    from EmphysemaSVMLib.model import load_model
+    from EmphysemaSVMLib.results.export import check_free, write_results
+
+    if not arguments.overwrite:
+        check_free(arguments.out)
+    model = arguments.model and load_model(arguments.model)
+    with progress_bar() as progress:
+        progress(0, "Reading")
+        mask = read_image(arguments.lung_mask) if arguments.lung_mask else None
+        detection = detect(read_ct(arguments.input), model, mask, progress=part(progress, 0.2, 0.9))
+        progress(0.9, "Writing")
+        write_results(detection, arguments.out, arguments.overwrite)
+    print_results(detection.results, arguments.out)

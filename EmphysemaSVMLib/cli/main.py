@@ -1,0 +1,33 @@
+"""The entry point. Commands import the library only when they run, so `--help` is instant."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from EmphysemaSVMLib.cli import demo, detect
+from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.version import __version__
+
+_COMMANDS = {"demo": demo, "detect": detect}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="emphysema-svm",
+        description="Find emphysema in chest CT by its texture. For research, not diagnosis.",
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, module in _COMMANDS.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.configure(command)
+        command.set_defaults(run=module.run)
+    arguments = parser.parse_args(argv)
+    try:
+        return arguments.run(arguments) or 0
+    except EmphysemaSVMError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Cancelled.", file=sys.stderr)
+        return 130

@@ -1,0 +1,112 @@
+"""The SVM's answer for every tile of a scan, and its interpolation back onto the voxels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+from scipy.sparse import csr_array
+
+from EmphysemaSVMLib.arrays import Array, Floats, Mask
+from EmphysemaSVMLib.ct import resampling
+from EmphysemaSVMLib.ct.harmonising import Harmoniser
+from EmphysemaSVMLib.ct.masks import bounding_box
+from EmphysemaSVMLib.ct.measuring import Measured
+from EmphysemaSVMLib.ct.slabs import slab, slab_centres
+from EmphysemaSVMLib.ct.volume import Volume
+from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.model import Model
+from EmphysemaSVMLib.planes import Plane
+from EmphysemaSVMLib.progress import Progress, in_threads, part
+from EmphysemaSVMLib.texture import tiles
+from EmphysemaSVMLib.texture.features import features
+
+_MARGIN_MM = 5  # of chest wall around the lungs, for smoothing to draw on
+
+
+@dataclass(frozen=True)
+class TileMap:
+    values: Floats
+    """(plane, channel, row, column): P(emphysema), then P(class | emphysema) of each class."""
+    box: tuple[slice, ...]
+    """The part of the volume that it covers."""
+    centres: tuple[Floats, Floats, Floats]
+    """Of the tiles along each axis, in voxels of the volume."""
+
+    @cached_property
+    def _weights(self) -> list[csr_array]:
+        return [
+            resampling.linear(centres, np.arange(span.start, span.stop, dtype=float))
+            for centres, span in zip(self.centres, self.box, strict=True)
+        ]
+
+    @cached_property
+    def _on_slices(self) -> Floats:
+        flat = self._weights[0] @ self.values.reshape(len(self.values), -1)
+        return flat.reshape(-1, *self.values.shape[1:])
+
+    def coarse(self, index: int) -> Floats:
+        """(channel, row, column) at the tile centres of one slice of the volume."""
+        return self._on_slices[index - self.box[0].start]
+
+    def on_voxels(self, coarse: Floats) -> Floats:
+        """One channel of `coarse`, interpolated onto the voxels of the box."""
+        return resampling.apply(self._weights[1], self._weights[2], coarse)
+
+
+def classify(
+    volume: Volume,
+    lungs: Array,
+    measured: Measured | None,
+    model: Model,
+    overlap: float,
+    progress: Progress,
+) -> TileMap:
+    """Tile each axial plane of the lungs and apply the model."""
+    settings, size = model.settings, model.settings.tile_px
+    assert settings.pixel_mm is not None
+    slice_mm, *pixel_mm = volume.grid.spacing_mm
+    box = bounding_box(lungs, (0, *(round(_MARGIN_MM / step) for step in pixel_mm)))
+    hu, lungs = volume.hu[:, box[1], box[2]], lungs[:, box[1], box[2]]
+    harmoniser = Harmoniser(hu.shape[1:], tuple(pixel_mm), settings.pixel_mm, measured)
+    axes = harmoniser.rows.positions, harmoniser.columns.positions
+    stride = max(round(size * (1 - overlap)), 1)
+    rows, columns = (tiles.starts(len(axis), size, stride) for axis in axes)
+    levels = np.arange(box[0].start, box[0].stop, dtype=float)
+    if settings.harmonise:
+        levels = slab_centres(box[0].start, box[0].stop - 1, slice_mm)
+
+    def describe(level: float) -> tuple[Mask, Mask, Floats]:
+        index = int(np.clip(round(level), box[0].start, box[0].stop - 1))
+        image = slab(hu, level, slice_mm) if settings.harmonise else hu[index]
+        plane = Plane.of(image, lungs[index] > 0, harmoniser, settings)
+        in_lung = tiles.enough(tiles.coverage(plane.lungs, rows, columns, size))
+        aerated = tiles.enough(tiles.coverage(plane.counted, rows, columns, size))
+        row, column = np.nonzero(aerated)
+        return in_lung, aerated, features(plane.tiles(rows[row], columns[column], size), settings)
+
+    described = in_threads(describe, levels.tolist(), part(progress, 0, 0.7), "Measuring texture")
+    in_lung, aerated = np.stack([plane[:2] for plane in described], axis=1)
+    if not in_lung.any():
+        raise EmphysemaSVMError("The lungs are too small to tile. Check the mask and pixel size.")
+
+    # Lung too dense to tile, such as a consolidation, keeps a probability of zero.
+    values = np.zeros((*aerated.shape, len(model.classes)), np.float32)
+    for index, (_, _, vectors) in enumerate(described):
+        values[index, aerated[index]] = model.channels(vectors)
+        progress(0.7 + 0.3 * index / len(described), "Applying the SVM")
+
+    centres = [
+        span.start + axis[0] + (first + (size - 1) / 2) * settings.pixel_mm / step
+        for span, axis, first, step in zip(box[1:], axes, (rows, columns), pixel_mm, strict=True)
+    ]
+    filled = np.moveaxis(_spread(values, in_lung), -1, 1)
+    return TileMap(np.ascontiguousarray(filled), box, (levels, centres[0], centres[1]))
+
+
+def _spread(values: Floats, known: Mask) -> Floats:
+    """Give tiles off the lung their nearest neighbour's value, so that labels reach the pleura."""
+    nearest = ndimage.distance_transform_edt(
+        ~known, sampling=(1.5, 1, 1), return_distances=False, return_indices=True
+    )
+    return values[tuple(nearest)]
