@@ -1,0 +1,1 @@
+slicerMacroBuildScriptedModule(NAME EmphysemaSVM SCRIPTS EmphysemaSVM.py WITH_GENERIC_TESTS)

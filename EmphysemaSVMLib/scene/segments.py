@@ -1,0 +1,85 @@
+"""Our segments in a segmentation node. What the user made or changed is never replaced."""
+
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+import SimpleITK as sitk
+import slicer
+import vtk
+
+from EmphysemaSVMLib.classes import NORMAL, describe
+from EmphysemaSVMLib.ct.masks import bounding_box
+from EmphysemaSVMLib.ct.volume import Grid
+from EmphysemaSVMLib.results.segments import terminology
+from EmphysemaSVMLib.scene.images import Node, ijk_to_ras, voxels
+
+_LABELMAP = "Binary labelmap"
+_CHECKSUM_TAG = "EmphysemaSVM.Checksum"
+
+
+def fill_segmentation(node: Node, labels: sitk.Image, classes: Sequence[str]) -> None:
+    """Replace our untouched segments with one for each class, on a layer of their own."""
+    segmentation = node.GetSegmentation()
+    stored = sitk.GetArrayViewFromImage(labels)
+    box = bounding_box(stored, (0, 0, 0))
+    layer = slicer.vtkOrientedImageData()
+    layer.SetImageToWorldMatrix(ijk_to_ras(Grid.of(labels)))
+    layer.SetExtent([end for span in reversed(box) for end in (span.start, span.stop - 1)])
+    layer.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
+    voxels(layer)[:] = stored[box]
+
+    node.CreateDefaultDisplayNodes()
+    display = node.GetDisplayNode()
+    with slicer.util.NodeModify(node):
+        earlier = _withdraw(node)
+        for label, name in enumerate(classes, 1):
+            segment = new_segment(name, label)
+            segment.SetLabelValue(label)
+            segment.AddRepresentation(_LABELMAP, layer)
+            segment.SetTag(_CHECKSUM_TAG, _checksum(segment))
+            identifier = name
+            while segmentation.GetSegment(identifier):
+                identifier += "+"
+            segmentation.AddSegment(segment, identifier)
+            display.SetSegmentVisibility(identifier, earlier.get(segment.GetName(), True))
+            if name == NORMAL:  # an outline only, so that the lung's texture stays readable
+                display.SetSegmentVisibility2DFill(identifier, False)
+                display.SetSegmentOpacity3D(identifier, 0.12)
+
+
+def new_segment(name: str, label: int) -> Node:
+    """An empty segment with a class's title, colour and code."""
+    tissue, segment = describe(name, label), slicer.vtkSegment()
+    segment.SetName(tissue.title)
+    segment.SetColor([channel / 255 for channel in tissue.colour])
+    segment.SetTerminology(terminology(name, label))
+    return segment
+
+
+def is_untouched_result(segment: Node) -> bool:
+    checksum = vtk.reference("")
+    return bool(segment.GetTag(_CHECKSUM_TAG, checksum)) and str(checksum) == _checksum(segment)
+
+
+def _withdraw(node: Node) -> dict[str, bool]:
+    """Remove our untouched segments, and return whether each was visible. Hand over the rest."""
+    segmentation, visible = node.GetSegmentation(), {}
+    segments = {key: segmentation.GetSegment(key) for key in segmentation.GetSegmentIDs()}
+    untouched = [key for key, segment in segments.items() if is_untouched_result(segment)]
+    for key, segment in segments.items():
+        if key in untouched:
+            visible[segment.GetName()] = bool(node.GetDisplayNode().GetSegmentVisibility(key))
+            segmentation.RemoveSegment(key)
+        elif segment.HasTag(_CHECKSUM_TAG):
+            segment.RemoveTag(_CHECKSUM_TAG)
+            segment.SetName(f"{segment.GetName()} (edited)")
+    return visible
+
+
+def _checksum(segment: Node) -> str:
+    """Of the name and voxels. It ignores extent and layer, which saving a scene may change."""
+    checksum, layer = zlib.crc32(segment.GetName().encode()), segment.GetRepresentation(_LABELMAP)
+    if layer and not layer.IsEmpty() and (mask := voxels(layer) == segment.GetLabelValue()).any():
+        checksum = zlib.crc32(np.packbits(mask[bounding_box(mask, (0, 0, 0))]).data, checksum)
+    return f"{checksum:08x}"

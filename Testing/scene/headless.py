@@ -1,0 +1,48 @@
+"""A real MRML scene on slicer-core, wired as the desktop application wires its own."""
+
+from contextlib import contextmanager
+
+import slicer
+import slicer.util
+
+from EmphysemaSVMLib.scene.images import fill_volume
+
+
+@contextmanager
+def new_scene(cache_folder):
+    slicer.mrmlScene = scene = slicer.vtkMRMLScene()
+    cache, manager = slicer.vtkCacheManager(), slicer.vtkDataIOManager()
+    cache.SetRemoteCacheDirectory(str(cache_folder))
+    manager.SetCacheManager(cache)
+    scene.SetCacheManager(cache)
+    scene.SetDataIOManager(manager)
+    application = slicer.vtkSlicerApplicationLogic()
+    application.SetMRMLScene(scene)
+    logics = {
+        "Colors": slicer.vtkMRMLColorLogic(),
+        "Volumes": slicer.vtkSlicerVolumesLogic(),
+        "Segmentations": slicer.vtkSlicerSegmentationsModuleLogic(),
+    }
+    for name, logic in logics.items():
+        logic.SetMRMLApplicationLogic(application)
+        logic.SetMRMLScene(scene)
+        application.SetModuleLogic(name, logic)
+    logics["Colors"].AddDefaultColorNodes()
+    try:
+        yield scene
+    finally:
+        scene.Clear()
+
+
+def add_volume(image, name="CT"):
+    node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name)
+    fill_volume(node, image)
+    node.CreateDefaultDisplayNodes()
+    return node
+
+
+def save_and_reload(scene, folder):
+    bundle = str(folder / "scene.mrb")
+    assert scene.WriteToMRB(bundle)
+    scene.Clear()
+    assert scene.ReadFromMRB(bundle, True)
