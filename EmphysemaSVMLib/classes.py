@@ -7,6 +7,8 @@ NORMAL = "normal"
 EMPHYSEMA = "emphysema"
 PARASEPTAL = "paraseptal"
 
+MAX_CLASSES = 16
+
 Colour = tuple[int, int, int]
 
 
@@ -53,6 +55,18 @@ def describe(name: str, label: int) -> TissueClass:
 
 
 def recognise(name: str) -> str | None:
-    """The class that a name like "Healthy", "CLE" or "emphysema_2" stands for, if any."""
-    words = re.sub(r"[\W_]+", " ", name.casefold())
+    """The class that a segment's name, like "Healthy", "CLE" or "emphysema_2", stands for."""
+    words = _words(name)
     return next((key for key, word in _WORDS.items() if re.search(rf"\b({word})\b", words)), None)
+
+
+def canonical(name: str) -> str:
+    """One spelling for a class. "NT" is "normal", but "mild emphysema" stays a class of its own."""
+    for key, word in _WORDS.items():
+        if re.fullmatch(rf"({word})( lung| tissue| emphysema)?", _words(name)):
+            return key
+    return name.strip()
+
+
+def _words(name: str) -> str:
+    return re.sub(r"[\W_]+", " ", name.casefold()).strip()

@@ -1,5 +1,7 @@
 """The one exception for problems that a user can mend."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral
 
 
@@ -12,3 +14,15 @@ def require_within(name: str, value: float, low: float, high: float, whole: bool
     if not low <= value <= high or (whole and not isinstance(value, Integral)):
         kind = "a whole number" if whole else "a number"
         raise EmphysemaSVMError(f"{name} must be {kind} from {low:g} to {high:g}, not {value}.")
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around imports that only one of the optional extras provides."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise EmphysemaSVMError(
+            f"This needs {error.name}, which is not installed. "
+            f'In the EmphysemaSVM folder, run: pip install ".[{extra}]"'
+        ) from error

@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,16 @@ def staged(folder: Path, last: str = "") -> Iterator[Path]:
                 (folder / last).unlink(missing_ok=True)
             for file in sorted(Path(scratch).iterdir(), key=lambda file: file.name == last):
                 file.replace(folder / file.name)
+
+
+def check_free(paths: Iterable[Path], overwrite: bool) -> None:
+    """Refuse, before the work starts, to replace anything unless the user asked for that."""
+    for path in paths:
+        with explained("write to", path):
+            if path.is_dir():
+                raise EmphysemaSVMError(f"{path} is a folder. Name a file to write.")
+            if path.exists() and not overwrite:
+                raise EmphysemaSVMError(f"{path} exists. Choose another name, or pass --overwrite.")
 
 
 def write_json(content: Any, path: Path) -> None:

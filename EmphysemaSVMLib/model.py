@@ -11,6 +11,7 @@ import numpy as np
 from EmphysemaSVMLib import archive
 from EmphysemaSVMLib.archive import Archive, Header
 from EmphysemaSVMLib.arrays import Array, Floats
+from EmphysemaSVMLib.classes import MAX_CLASSES
 from EmphysemaSVMLib.resources import RESOURCES
 from EmphysemaSVMLib.svm.classifier import Classifier
 from EmphysemaSVMLib.svm.kernels import Kernel
@@ -18,7 +19,6 @@ from EmphysemaSVMLib.texture.features import feature_names
 from EmphysemaSVMLib.texture.settings import Settings
 
 DEFAULT_KERNEL = "rbf"
-MAX_CLASSES = 16
 
 _ARCHIVE = Archive("model", version=1, max_mb=256)
 

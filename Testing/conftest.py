@@ -7,6 +7,7 @@ from hypothesis import settings
 from EmphysemaSVMLib import chest_phantom, detect
 from EmphysemaSVMLib.cli.main import main
 from Testing.real_data import DATA
+from Testing.training.examples import discs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -55,3 +56,12 @@ def scene(tmp_path):
 
     with new_scene(tmp_path) as fresh:
         yield fresh
+
+
+@pytest.fixture(scope="session")
+def painted(phantom):
+    """What a user might paint on the phantom, by class."""
+    return {
+        "normal": discs(phantom.image, phantom.lungs == 2, 4),
+        "emphysema": discs(phantom.image, phantom.emphysema, 4),
+    }

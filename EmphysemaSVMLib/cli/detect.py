@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from EmphysemaSVMLib.cli.terminal import print_results, progress_bar
+from EmphysemaSVMLib.files import check_free
 from EmphysemaSVMLib.progress import part
 
 
@@ -20,10 +21,9 @@ def run(arguments: Namespace) -> None:
     from EmphysemaSVMLib.ct.reading import read_ct, read_image
     from EmphysemaSVMLib.detection import detect
     from EmphysemaSVMLib.model import load_model
-    from EmphysemaSVMLib.results.export import check_free, write_results
+    from EmphysemaSVMLib.results.export import result_files, write_results
 
-    if not arguments.overwrite:
-        check_free(arguments.out)
+    check_free(result_files(arguments.out), arguments.overwrite)
     model = arguments.model and load_model(arguments.model)
     with progress_bar() as progress:
         progress(0, "Reading")

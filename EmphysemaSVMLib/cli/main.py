@@ -4,11 +4,11 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from EmphysemaSVMLib.cli import demo, detect
+from EmphysemaSVMLib.cli import compare, demo, detect, evaluate, features, model, train
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.version import __version__
 
-_COMMANDS = {"demo": demo, "detect": detect}
+_COMMANDS = (demo, detect, train, compare, evaluate, features, model)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -18,7 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in _COMMANDS.items():
+    for module in _COMMANDS:
+        name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(command)
         command.set_defaults(run=module.run)

@@ -15,6 +15,8 @@ _MIN_AERATED_SHARE = 0.4
 def on_grid(labels: sitk.Image, grid: Grid) -> Array:
     """The oriented array of `labels` on `grid`, matched by position in the patient."""
     check_layout(labels.GetSize(), labels.GetNumberOfComponentsPerPixel())
+    if len(grid.size) == 2 and labels.GetSize()[2:] == (1,):
+        labels = labels[:, :, 0]  # Slicer saves the segments of a 2D image as one 3D slice
     if labels.GetDimension() != len(grid.size):
         raise EmphysemaSVMError(
             f"The labels are {labels.GetDimension()}D but the CT is {len(grid.size)}D."

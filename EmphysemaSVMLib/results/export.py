@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import SimpleITK as sitk
 
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.files import explained, staged, write_json
+from EmphysemaSVMLib.files import check_free, staged, write_json
 from EmphysemaSVMLib.progress import in_threads
 from EmphysemaSVMLib.results.overlay import overview
 from EmphysemaSVMLib.results.segments import nrrd_fields
@@ -26,20 +25,13 @@ _WRITERS: dict[str, Callable[["Detection", Path], None]] = {
 }
 
 
-def check_free(folder: Path) -> None:
-    """Refuse a folder in which we would replace something."""
-    with explained("write to", folder):
-        taken = [name for name in _WRITERS if (folder / name).exists()]
-    if taken:
-        raise EmphysemaSVMError(
-            f"{folder} already holds {taken[-1]}. Choose another folder, or pass --overwrite."
-        )
+def result_files(folder: Path) -> list[Path]:
+    return [folder / name for name in _WRITERS]
 
 
 def write_results(detection: "Detection", folder: str | Path, overwrite: bool = False) -> None:
     """Write every file or none. results.json arrives last, so it marks a finished folder."""
-    if not overwrite:
-        check_free(Path(folder))
+    check_free(result_files(Path(folder)), overwrite)
     with staged(Path(folder), last=RESULTS) as scratch:
         in_threads(lambda name: _WRITERS[name](detection, scratch / name), list(_WRITERS))
 

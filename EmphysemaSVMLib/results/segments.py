@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 from EmphysemaSVMLib.classes import NORMAL, describe
 
+RESULT_TAG = "EmphysemaSVM.Result"
+"""Marks a segment that a model drew."""
+
 _NORMAL_CONTEXT = (
     "Segmentation category and type - 3D Slicer General Anatomy list"
     "~SCT^123037004^Anatomical Structure"
@@ -42,7 +45,7 @@ def nrrd_fields(classes: Sequence[str], size: Sequence[int]) -> dict[str, str]:
             "LabelValue": str(label),
             "Layer": "0",
             "Extent": " ".join(f"0 {length - 1}" for length in size),
-            "Tags": f"TerminologyEntry:{terminology(name, label)}|",
+            "Tags": f"{RESULT_TAG}:1|TerminologyEntry:{terminology(name, label)}|",
         }
         fields |= {f"Segment{label - 1}_{key}": value for key, value in segment.items()}
     return fields

@@ -41,13 +41,13 @@ def headline(results: dict[str, Any]) -> str:
     return f"{prefix}{both} of the lungs show an emphysema pattern (right {right}, left {left})."
 
 
-def cell_text(cell: Cell) -> str:
-    return "-" if cell is None else f"{cell:.1f}" if isinstance(cell, float) else str(cell)
+def cell_text(cell: Cell, number: str = "{:.1f}") -> str:
+    return "-" if cell is None else number.format(cell) if isinstance(cell, float) else str(cell)
 
 
-def as_text(header: Sequence[str], rows: Sequence[Sequence[Cell]]) -> str:
+def as_text(header: Sequence[str], rows: Sequence[Sequence[Cell]], number: str = "{:.1f}") -> str:
     """Aligned columns: the first to the left, the others to the right."""
-    lines = [list(header), *([cell_text(cell) for cell in row] for row in rows)]
+    lines = [list(header), *([cell_text(cell, number) for cell in row] for row in rows)]
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     return "\n".join(
         "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines

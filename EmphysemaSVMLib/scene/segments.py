@@ -11,7 +11,7 @@ import vtk
 from EmphysemaSVMLib.classes import NORMAL, describe
 from EmphysemaSVMLib.ct.masks import bounding_box
 from EmphysemaSVMLib.ct.volume import Grid
-from EmphysemaSVMLib.results.segments import terminology
+from EmphysemaSVMLib.results.segments import RESULT_TAG, terminology
 from EmphysemaSVMLib.scene.images import Node, ijk_to_ras, voxels
 
 _LABELMAP = "Binary labelmap"
@@ -37,6 +37,7 @@ def fill_segmentation(node: Node, labels: sitk.Image, classes: Sequence[str]) ->
             segment = new_segment(name, label)
             segment.SetLabelValue(label)
             segment.AddRepresentation(_LABELMAP, layer)
+            segment.SetTag(RESULT_TAG, "1")
             segment.SetTag(_CHECKSUM_TAG, _checksum(segment))
             identifier = name
             while segmentation.GetSegment(identifier):

@@ -1,8 +1,11 @@
 """Tiles to named feature vectors."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
-from EmphysemaSVMLib.arrays import Array, Floats
+from EmphysemaSVMLib.arrays import Array, Floats, Mask
 from EmphysemaSVMLib.texture import density, gldm, glrlm, sgldm
 from EmphysemaSVMLib.texture.directions import ANGLES
 from EmphysemaSVMLib.texture.settings import Settings
@@ -44,6 +47,18 @@ def features(tiles: Tiles, settings: Settings) -> Floats:
         values = values.mean(axis=2) if settings.average_directions else values
         columns.append(values.reshape(len(tiles), -1))
     return np.hstack(columns, dtype=np.float64)
+
+
+def fitted_window(tiles: Tiles, settings: Settings) -> Callable[[Mask], Settings]:
+    """Gives, for some training rows, the settings with an open HU window closed around those."""
+    lowest = tiles.hu.min(axis=(1, 2), where=tiles.mask, initial=4094)
+    highest = tiles.hu.max(axis=(1, 2), where=tiles.mask, initial=-4095)
+
+    def fit(rows: Mask) -> Settings:
+        low, high = float(lowest[rows].min()), float(highest[rows].max())
+        return replace(settings, window_hu=settings.window_hu or (low, max(high, low + 1)))
+
+    return fit
 
 
 def grey_levels(tiles: Tiles, settings: Settings) -> Array:

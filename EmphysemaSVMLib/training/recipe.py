@@ -41,8 +41,6 @@ class Recipe:
         by_hand = self._by_hand()
         require_within("C", by_hand.pop("c", 1), 1e-6, 1e6)
         Kernel(self.kernel, **by_hand)
-        if unused := set(by_hand) - set(PARAMETERS[self.kernel]):
-            raise EmphysemaSVMError(f"The {self.kernel} SVM kernel has no {min(unused)}.")
         if self.search not in ("quick", "paper"):
             raise EmphysemaSVMError('The search must be "quick" or "paper".')
         require_within("The number of folds", self.folds, 2, 50, whole=True)
@@ -50,6 +48,11 @@ class Recipe:
         require_within("The weight of normal lung", self.normal_weight, 0.01, 100)
         require_within("The tile limit", self.max_tiles, 20, 12_000, whole=True)
         require_within("The seed", self.seed, 0, 2**32 - 1, whole=True)
+
+    def check_parameters(self) -> None:
+        """Refuse a value that this SVM kernel would silently ignore."""
+        if unused := self._by_hand().keys() - {"c", *PARAMETERS[self.kernel]}:
+            raise EmphysemaSVMError(f"The {self.kernel} SVM kernel has no {min(unused)}.")
 
     def _by_hand(self) -> dict[str, Any]:
         values = {name: getattr(self, name) for name in ("c", "sigma", "gamma", "delta", "degree")}
@@ -65,7 +68,8 @@ class Recipe:
     def changed(self, **choices: Any) -> "Recipe":
         """A copy with other values for any of its own fields or those of its settings."""
         texture = {f.name: choices.pop(f.name) for f in fields(Settings) if f.name in choices}
-        return replace(self, **{"settings": replace(self.settings, **texture), **choices})
+        settings = replace(choices.pop("settings", self.settings), **texture)
+        return replace(self, settings=settings, **choices)
 
 
 PRESETS = {

@@ -61,8 +61,10 @@ def label_tiles(
         counts[classes == index] = fair_shares(counts[classes == index], share)
     kept = Tiles.join([p[evenly(len(p), n)] for p, n in zip(parts, counts, strict=True)])
     region = np.repeat(np.arange(len(regions)), counts)
-    subjects = {name: index for index, name in enumerate(dict.fromkeys(r.subject for r in regions))}
-    groups, kind = np.array([subjects[r.subject] for r in regions])[region], "subject"
+    # "S01" and "s01" are one person; taking them for two would leak across folds.
+    subjects: dict[str, int] = {}
+    subject = [subjects.setdefault(r.subject.casefold(), len(subjects)) for r in regions]
+    groups, kind = np.array(subject)[region], "subject"
     if len(subjects) == 1:
         groups, kind = region, "region"
     return LabelledTiles(

@@ -1,23 +1,22 @@
 """Labelled tiles to a tuned model and its report."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from EmphysemaSVMLib.arrays import Floats, Mask
-from EmphysemaSVMLib.classes import EMPHYSEMA, NORMAL
+from EmphysemaSVMLib.classes import EMPHYSEMA, MAX_CLASSES, NORMAL
 from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.model import MAX_CLASSES, Model, bundled_model
+from EmphysemaSVMLib.model import Model, bundled_model
 from EmphysemaSVMLib.progress import Progress, part, silent
 from EmphysemaSVMLib.svm.classifier import Classifier
 from EmphysemaSVMLib.svm.fitting import Samples, TrainingPart
 from EmphysemaSVMLib.svm.grids import ParameterGrid, powers
 from EmphysemaSVMLib.svm.search import NO_FOLD, Outcome, tune
-from EmphysemaSVMLib.texture.features import features
-from EmphysemaSVMLib.texture.settings import Settings
+from EmphysemaSVMLib.texture.features import features, fitted_window
 from EmphysemaSVMLib.training.evaluation import score_tiles, subtypes_in
 from EmphysemaSVMLib.training.plan import Plan, plan
 from EmphysemaSVMLib.training.recipe import Recipe
@@ -44,7 +43,8 @@ def train(
     progress: Progress = silent,
 ) -> Training:
     """Tune and fit a model. To refine, `base` defaults to the bundled model of the SVM kernel."""
-    recipe = recipe or Recipe()
+    recipe = recipe or (Recipe(base.settings, base.detector.kernel.name) if base else Recipe())
+    check_classes(regions)
     base = (base or bundled_model(recipe.kernel)) if recipe.refine else None
     if base and (recipe.settings, recipe.kernel) != (base.settings, base.detector.kernel.name):
         raise EmphysemaSVMError(
@@ -62,10 +62,14 @@ def train_tiles(
     name: str = "Custom model",
     progress: Progress = silent,
 ) -> Training:
-    _check_classes(labelled.class_names)
     layout = plan(labelled, recipe, refining=base is not None)
     classes = base.classes if base else labelled.class_names
-    settings_for, features_for = _quantising(labelled)
+    settings_for = fitted_window(labelled.tiles, labelled.settings)
+    computed = lru_cache(8)(lambda settings: features(labelled.tiles, settings))
+
+    def features_for(rows: Mask) -> Floats:
+        return computed(settings_for(rows))
+
     subtypes = subtypes_in(classes, labelled)
     shares = (recipe.normal_weight, 1.0) if recipe.balance else None
     stages = [
@@ -113,34 +117,20 @@ def train_tiles(
     return Training(model, report | {"search": [_row(outcome) for outcome in outcomes]}, held_out)
 
 
-def _check_classes(names: Sequence[str]) -> None:
+def check_classes(regions: Sequence[Region]) -> None:
+    names = list(dict.fromkeys(region.tissue_class for region in regions))
     if len(names) == 1:
         other = EMPHYSEMA if names[0] == NORMAL else "normal lung"
         raise EmphysemaSVMError(
             f'There is only one class, "{names[0]}". Paint or list some {other} as well.'
         )
-    if NORMAL not in names:
+    if names and NORMAL not in names:
         raise EmphysemaSVMError(
-            f'None of the classes ({", ".join(names[:8])}) is normal lung. Name one "normal".'
+            f"None of the classes ({', '.join(names[:8])}) is normal lung. "
+            'Name one "normal", or assign it with --class "NAME=normal".'
         )
     if len(names) > MAX_CLASSES:
         raise EmphysemaSVMError(f"There are {len(names)} classes; the limit is {MAX_CLASSES}.")
-
-
-def _quantising(
-    labelled: LabelledTiles,
-) -> tuple[Callable[[Mask], Settings], Callable[[Mask], Floats]]:
-    """The settings and the features that follow from a choice of training rows."""
-    tiles, settings = labelled.tiles, labelled.settings
-    lowest = tiles.hu.min(axis=(1, 2), where=tiles.mask, initial=4094)
-    highest = tiles.hu.max(axis=(1, 2), where=tiles.mask, initial=-4095)
-    compute = lru_cache(8)(lambda chosen: features(tiles, chosen))
-
-    def settings_for(rows: Mask) -> Settings:
-        low, high = float(lowest[rows].min()), float(highest[rows].max())
-        return replace(settings, window_hu=settings.window_hu or (low, max(high, low + 1)))
-
-    return settings_for, lambda rows: compute(settings_for(rows))
 
 
 def _fit(

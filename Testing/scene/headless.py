@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 import slicer
 import slicer.util
+import vtk
 
 from EmphysemaSVMLib.scene.images import fill_volume
 
@@ -46,3 +47,20 @@ def save_and_reload(scene, folder):
     assert scene.WriteToMRB(bundle)
     scene.Clear()
     assert scene.ReadFromMRB(bundle, True)
+
+
+def paint(masks, node=None):
+    """Add a segment for each (name, image), through Slicer's own import."""
+    scene = slicer.mrmlScene
+    node = node or scene.AddNewNodeByClass("vtkMRMLSegmentationNode", "Painted")
+    node.CreateDefaultDisplayNodes()
+    labelmap = scene.AddNewNodeByClass("vtkMRMLLabelMapVolumeNode")
+    for name, mask in masks.items():
+        fill_volume(labelmap, mask)
+        if not node.GetSegmentation().GetSegment(name):
+            node.GetSegmentation().AddEmptySegment(name, name)
+        (ids := vtk.vtkStringArray()).InsertNextValue(name)
+        logic = slicer.vtkSlicerSegmentationsModuleLogic
+        assert logic.ImportLabelmapToSegmentationNode(labelmap, node, ids)
+    scene.RemoveNode(labelmap)
+    return node

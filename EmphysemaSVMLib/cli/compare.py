@@ -1,0 +1,40 @@
+"""Compare three feature sets and three SVM kernels, as in the paper's Table 1."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from EmphysemaSVMLib.cli import options
+from EmphysemaSVMLib.cli.terminal import progress_bar
+from EmphysemaSVMLib.errors import needs_extra
+from EmphysemaSVMLib.files import check_free
+from EmphysemaSVMLib.progress import part
+from EmphysemaSVMLib.results.table import as_text
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_examples(parser)
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="DIR", help="for comparison.csv and the plots")
+    add("--overwrite", action="store_true", help="replace an earlier comparison")
+    options.add_texture(parser, "paper", feature_sets=False)
+    options.add_svm(parser)
+
+
+def run(arguments: Namespace) -> None:
+    with needs_extra("train"):
+        from EmphysemaSVMLib.training.comparison import compare, comparison_table
+        from EmphysemaSVMLib.training.reports import COMPARISON, write_comparison
+        from EmphysemaSVMLib.training.summary import score_sets
+
+    recipe = options.recipe_from(arguments)
+    check_free([arguments.out / COMPARISON], arguments.overwrite)
+    with progress_bar() as progress:
+        regions = options.read_examples(arguments, part(progress, 0, 0.05)).regions
+        reports = compare(regions, recipe, part(progress, 0.05, 1))
+    write_comparison(reports, arguments.out)
+    *_, (title, _) = score_sets(reports[0])
+    print(title, as_text(*comparison_table(reports), number="{:.4g}"), sep="\n\n", end="\n\n")
+    for report in reports:
+        for note in report["notes"]:
+            print(f"{report['name']}: {note}")
+    print(f"Written to {arguments.out}.")

@@ -1,0 +1,106 @@
+"""The options that the training commands share."""
+
+import sys
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from EmphysemaSVMLib.progress import Progress
+
+if TYPE_CHECKING:
+    from EmphysemaSVMLib.training.manifest import Manifest
+    from EmphysemaSVMLib.training.recipe import Recipe
+
+KERNELS = ("linear", "rbf", "polynomial")
+
+
+def add_examples(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "manifest",
+        type=Path,
+        metavar="MANIFEST",
+        help="a CSV with the columns image, subject, and labels or class; or a saved training set",
+    )
+    parser.add_argument(
+        "--class",
+        dest="classes",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="NAME=CLASS",
+        help='the class of a segment name or label value, or "skip"; may be repeated',
+    )
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, _, tissue_class = text.rpartition("=")
+    if not name or not tissue_class:
+        raise ArgumentTypeError('write it as NAME=CLASS, such as "Segment_1=normal"')
+    return name, tissue_class
+
+
+def read_examples(arguments: Namespace, progress: Progress) -> "Manifest":
+    from EmphysemaSVMLib.training.manifest import Manifest, read_manifest
+    from EmphysemaSVMLib.training.training_set import SUFFIX, load_training_set
+
+    if arguments.manifest.suffix == SUFFIX:
+        regions = list(load_training_set(arguments.manifest).regions)
+        return Manifest(regions, [region.study for region in regions])
+    manifest = read_manifest(arguments.manifest, dict(arguments.classes), progress)
+    for note in manifest.notes:
+        print(f"note: {note}", file=sys.stderr)
+    return manifest
+
+
+def add_texture(parser: ArgumentParser, preset: str, feature_sets: bool = True) -> None:
+    parser.add_argument(
+        "--preset",
+        choices=("default", "paper"),
+        default=preset,
+        help="the recipe that other options change (default: %(default)s)",
+    )
+    add = parser.add_argument_group("texture", argument_default=SUPPRESS).add_argument
+    if feature_sets:
+        add(
+            "--features",
+            dest="feature_sets",
+            type=lambda text: text.lower().split(","),
+            metavar="SET,...",
+            help="any of sgldm, glrlm, gldm, density",
+        )
+    add("--tile-size", dest="tile_px", type=int, metavar="PIXELS")
+    add("--pixel-size", dest="pixel_mm", type=float, metavar="MM")
+    add("--grey-levels", type=int, metavar="N")
+    add("--window", dest="window_hu", type=float, nargs=2, metavar=("LOW", "HIGH"), help="in HU")
+    add("--average-directions", action=BooleanOptionalAction)
+    add("--parenchyma-only", action=BooleanOptionalAction, help="leave out vessels and chest wall")
+    add("--harmonise", action=BooleanOptionalAction)
+
+
+def add_svm(parser: ArgumentParser) -> Any:
+    about = "A parameter that you set is fixed; the others are searched."
+    group = parser.add_argument_group("SVM", about, argument_default=SUPPRESS)
+    add = group.add_argument
+    add("-C", "--C", dest="c", type=float)
+    add("--sigma", type=float, help="width of the RBF kernel")
+    for name in ("gamma", "delta", "degree"):
+        add(f"--{name}", type=int if name == "degree" else float, help="of the polynomial kernel")
+    add("--search", choices=("quick", "paper"), help="a small grid, or the coarse-then-fine one")
+    add("--folds", type=int, metavar="N")
+    add("--test-fraction", type=float, metavar="F", help="0 nests tuning inside the folds instead")
+    add("--balance", action=BooleanOptionalAction, help="give each class equal weight")
+    add("--normal-weight", type=float, metavar="W", help="of normal lung against emphysema")
+    add("--max-tiles", type=int, metavar="N", help="sample evenly down to this many")
+    add("--seed", type=int)
+    return group
+
+
+def recipe_from(arguments: Namespace, **defaults: Any) -> "Recipe":
+    """The preset, changed by `defaults` and then by the options that the user gave."""
+    from EmphysemaSVMLib.training.recipe import PRESETS
+
+    preset = PRESETS[arguments.preset]
+    known = {field.name for field in (*fields(preset), *fields(preset.settings))}
+    given = {name: value for name, value in vars(arguments).items() if name in known}
+    return preset.changed(**defaults | given)

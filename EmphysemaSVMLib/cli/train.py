@@ -1,0 +1,60 @@
+"""Tune and fit a model on labelled studies."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from pathlib import Path
+
+from EmphysemaSVMLib.cli import options
+from EmphysemaSVMLib.cli.terminal import progress_bar
+from EmphysemaSVMLib.errors import EmphysemaSVMError, needs_extra
+from EmphysemaSVMLib.files import check_free
+from EmphysemaSVMLib.progress import part
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_examples(parser)
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="MODEL", help="the model file to write")
+    add("--report", type=Path, metavar="DIR", help="a folder for training.json and the plots")
+    add("--name", default="Custom model", help="what results will call the model")
+    add("--overwrite", action="store_true", help="replace an earlier model or report")
+    start = parser.add_mutually_exclusive_group().add_argument
+    start("--model", type=Path, metavar="FILE", help="refine this instead of the bundled model")
+    start(
+        "--from-scratch",
+        dest="refine",
+        action="store_false",
+        default=SUPPRESS,
+        help="learn from these examples alone",
+    )
+    options.add_texture(parser, "default")
+    options.add_svm(parser).add_argument("--kernel", choices=options.KERNELS, help="the SVM kernel")
+
+
+def run(arguments: Namespace) -> None:
+    with needs_extra("train"):
+        from EmphysemaSVMLib.model import load_model
+        from EmphysemaSVMLib.training.summary import card_text
+        from EmphysemaSVMLib.training.trainer import check_classes, train
+
+        if arguments.report:
+            from EmphysemaSVMLib.training.reports import TRAINING, write_report
+
+    base = arguments.model and load_model(arguments.model)
+    own = {"settings": base.settings, "kernel": base.detector.kernel.name} if base else {}
+    recipe = options.recipe_from(arguments, **own)
+    recipe.check_parameters()
+    if base and not recipe.refine:
+        raise EmphysemaSVMError("The paper preset trains from scratch, so it takes no --model.")
+    with progress_bar() as progress:
+        regions = options.read_examples(arguments, part(progress, 0, 0.2)).regions
+        check_classes(regions)
+        check_free([arguments.out], arguments.overwrite)
+        if arguments.report:
+            check_free([arguments.report / TRAINING], arguments.overwrite)
+        training = train(
+            regions, recipe, base=base, name=arguments.name, progress=part(progress, 0.2, 1)
+        )
+    training.model.save(arguments.out)
+    if arguments.report:
+        write_report(training.report, arguments.report)
+    print(f"{card_text(training.model)}\n\nWritten to {arguments.out}.")

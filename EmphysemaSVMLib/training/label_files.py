@@ -1,0 +1,66 @@
+"""The segments in a .seg.nrrd file or a plain labelmap."""
+
+from collections.abc import Iterator, Mapping
+from itertools import count, takewhile
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from EmphysemaSVMLib.classes import EMPHYSEMA, MAX_CLASSES, NORMAL, recognise
+from EmphysemaSVMLib.ct.reading import read_image
+from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.model import bundled_model
+from EmphysemaSVMLib.results.segments import RESULT_TAG
+from EmphysemaSVMLib.training.regions import Segment
+
+SKIP = "skip"
+
+
+def read_segments(path: Path, assigned: Mapping[str, str]) -> tuple[list[Segment], list[str]]:
+    """The segments that have a class, and the names of those that have none.
+
+    `assigned` gives the class, or SKIP, for a segment's name or a labelmap's value.
+    """
+    image = read_image(path, layered=True)
+    found = _named(image) if image.HasMetaDataKey("Segment0_Name") else _numbered(image, path)
+    segments, unknown = [], []
+    for name, suggested, mask in found:
+        tissue_class = assigned.get(name, suggested)
+        if tissue_class is None:
+            unknown.append(name)
+        elif tissue_class != SKIP:
+            segments.append(Segment(name, tissue_class, mask))
+    return segments, unknown
+
+
+def _named(image: sitk.Image) -> Iterator[tuple[str, str | None, sitk.Image]]:
+    fields = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
+    layered = image.GetNumberOfComponentsPerPixel() > 1
+    for index in takewhile(lambda n: f"Segment{n}_Name" in fields, count()):
+        name = fields[f"Segment{index}_Name"]
+        try:
+            layer = int(fields.get(f"Segment{index}_Layer", index))
+            value = int(fields.get(f"Segment{index}_LabelValue", 1))
+            mask = (sitk.VectorIndexSelectionCast(image, layer) if layered else image) == value
+        except (ValueError, RuntimeError) as error:
+            raise EmphysemaSVMError(f'Segment "{name}" has a bad layer or label value.') from error
+        # A result lists every class of its model, found or not; the user left none of them empty.
+        is_result = RESULT_TAG in fields.get(f"Segment{index}_Tags", "")
+        if not is_result or sitk.GetArrayViewFromImage(mask).any():
+            yield name, recognise(name), mask
+
+
+def _numbered(image: sitk.Image, path: Path) -> Iterator[tuple[str, str | None, sitk.Image]]:
+    """As in labels.nrrd. If nothing is above 2, that is emphysema of no particular subtype."""
+    values = np.unique(sitk.GetArrayViewFromImage(image))
+    values = values[values != 0]
+    if not len(values):
+        raise EmphysemaSVMError(f"The labelmap {path.name} is empty.")
+    if len(values) > MAX_CLASSES or (values % 1).any() or image.GetNumberOfComponentsPerPixel() > 1:
+        raise EmphysemaSVMError(
+            f"{path.name} is not a labelmap: it must hold at most {MAX_CLASSES} whole values."
+        )
+    names = dict(enumerate(bundled_model().classes if values[-1] > 2 else (NORMAL, EMPHYSEMA), 1))
+    for value in map(int, values):
+        yield str(value), names.get(value), image == value

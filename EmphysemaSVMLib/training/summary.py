@@ -1,0 +1,70 @@
+"""Scores and model cards as plain text."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from EmphysemaSVMLib.model import Model
+from EmphysemaSVMLib.results.table import as_text
+from EmphysemaSVMLib.svm.scores import SCORES
+
+_SYMBOLS = {"C": "C", "sigma": "σ", "gamma": "γ", "delta": "δ", "degree": "degree"}
+
+
+def headline_scores(card: dict[str, Any]) -> Any:
+    """Those of the test set if there is one, else of cross-validation, else None."""
+    return card.get("test") or card.get("cross_validation")
+
+
+def score_lines(scores: dict[str, Any]) -> Iterator[str]:
+    for name in SCORES:
+        if scores[name] is not None:
+            title, form = ("AUC", "{:.3f}") if name == "auc" else (name.capitalize(), "{:.1%}")
+            ends = " to ".join(map(form.format, scores["intervals"].get(name, ())))
+            yield f"{title} {form.format(scores[name])}" + (f" (95% CI {ends})" if ends else "")
+
+
+def scores_text(scores: dict[str, Any]) -> str:
+    rows = [[n, *row] for n, row in zip(scores["classes"], scores["confusion_matrix"], strict=True)]
+    return "\n".join(
+        [*score_lines(scores), "", as_text(["True \\ found", *scores["classes"]], rows)]
+    )
+
+
+def parameters_text(model: Model) -> str:
+    summary = model.summary()
+    values = ", ".join(
+        f"{_SYMBOLS[key]} = {summary[key]:.4g}" for key in _SYMBOLS if key in summary
+    )
+    return f"SVM kernel {summary['kernel']}, {values}; {summary['support_vectors']} support vectors"
+
+
+def score_sets(card: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each set of scores on the card, under a title that says how far to trust it."""
+    if scores := card.get("cross_validation"):
+        caveat = "" if scores["tuning_nested"] else "; optimistic, as tuning saw these folds"
+        title = f"{scores['folds']}-fold cross-validation over {scores['groups']}"
+        yield f"{title} {card['grouped_by']}s{caveat}", scores
+    if scores := card.get("test"):
+        yield f"Test set of {scores['groups']} {card['grouped_by']}s", scores
+
+
+def card_text(model: Model) -> str:
+    card, settings = model.card, model.settings
+    assert settings.window_hu is not None
+    lines = [
+        f"{model.name} ({model.fingerprint})",
+        f"Classes: {', '.join(model.classes)}",
+        parameters_text(model),
+        f"Features: {', '.join(settings.feature_sets)}; {settings.grey_levels} grey levels from "
+        f"{settings.window_hu[0]:.0f} to {settings.window_hu[1]:.0f} HU",
+        f"Tiles: {settings.tile_px} pixels of {settings.pixel_mm:.3g} mm, "
+        + ("harmonised" if settings.harmonise else "not harmonised"),
+        "Trained on: "
+        + ", ".join(f"{n} {name} tiles" for name, n in card.get("tiles", {}).items()),
+    ]
+    if card.get("refines"):
+        lines.append(f"Refines: {card['refines']['name']} ({card['refines']['fingerprint']})")
+    for title, scores in score_sets(card):
+        lines += ["", title, scores_text(scores)]
+    notes = [*card.get("notes", ()), *card.get("credits", ())]
+    return "\n".join([*lines, "", *notes, "Research use only; not for diagnosis."])

@@ -1,0 +1,32 @@
+"""The paper's comparison on the patches: python -m Testing.Benchmarks.patch_study DIR"""
+
+import sys
+
+from EmphysemaSVMLib import Recipe, Study, compare, train, write_comparison
+from EmphysemaSVMLib.results.table import as_text
+from EmphysemaSVMLib.texture.settings import FEATURE_SETS
+from EmphysemaSVMLib.training.comparison import comparison_table
+from EmphysemaSVMLib.training.summary import card_text
+from Testing.real_data import patches
+
+BEST_ON_PATCHES = Recipe(refine=False, folds=10, balance=False).changed(
+    feature_sets=FEATURE_SETS, tile_px=31, pixel_mm=None, grey_levels=32, window_hu=(-1024, -600)
+)
+
+
+def patch_regions():
+    """Two classes. Each block is a subject, so ten folds are the block folds."""
+    return [
+        Study(patch.image, str(patch.block)).whole("normal" if patch.name == "NT" else "emphysema")
+        for patch in patches()
+    ]
+
+
+if __name__ == "__main__":
+    regions = patch_regions()
+    print(card_text(train(regions, BEST_ON_PATCHES, name="Best on patches").model), flush=True)
+    reports = compare(regions)
+    write_comparison(reports, sys.argv[1])
+    print(as_text(*comparison_table(reports), number="{:.4g}"))
+    for report in reports:
+        print(report["name"], report["test"]["intervals"]["accuracy"], *report["notes"])
