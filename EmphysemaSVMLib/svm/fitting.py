@@ -9,8 +9,12 @@ from sklearn.linear_model import LogisticRegression
 from EmphysemaSVMLib.arrays import Floats, Ints, Mask
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.svm.classifier import Classifier, class_pairs
+from EmphysemaSVMLib.svm.grids import powers
 from EmphysemaSVMLib.svm.kernels import Kernel
-from EmphysemaSVMLib.svm.solver import Solution, solve_path
+from EmphysemaSVMLib.svm.solver import MAX_ITERATIONS, Solution, solve_path
+
+# A search can drop a slow point. The final fit cannot, and has more rows than the folds had.
+_FINAL_ITERATIONS = 20 * MAX_ITERATIONS
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,11 @@ class TrainingPart:
         return np.concatenate([c * self._weights, self._base_costs])
 
     def fit(
-        self, kernel: Kernel, cs: Sequence[float], checkpoint: Callable[[], None] = lambda: None
+        self,
+        kernel: Kernel,
+        cs: Sequence[float],
+        checkpoint: Callable[[], None] = lambda: None,
+        max_iterations: int = MAX_ITERATIONS,
     ) -> list[Machines]:
         """For each of the ascending `cs`."""
         pairs = class_pairs(self._n_classes)
@@ -77,20 +85,28 @@ class TrainingPart:
         for pair, (first, second) in enumerate(pairs):
             rows = np.isin(self._classes, (first, second))
             positive, vectors = self._classes[rows] == second, self.vectors[rows]
-            if (
-                positive.all() or not positive.any()
-            ):  # a rare class lies wholly in the held-out fold
+            if positive.all() or not positive.any():  # a rare class is wholly held out
                 path = [Solution(np.zeros(len(vectors)), 2.0 * positive.any() - 1, True)] * len(cs)
             else:
                 costs = [self._costs(c)[rows] for c in cs]
-                path = solve_path(kernel(vectors, vectors), positive, costs, checkpoint)
+                gram = kernel(vectors, vectors)
+                path = solve_path(gram, positive, costs, checkpoint, max_iterations)
             coefficients[:, rows, pair] = [solution.coefficients for solution in path]
             intercepts[:, pair] = [solution.intercept for solution in path]
             converged &= [solution.converged for solution in path]
         return list(map(Machines, coefficients, intercepts, converged.tolist()))
 
-    def classifier(self, kernel: Kernel, c: float, calibration: Floats) -> Classifier:
-        (machines,) = self.fit(kernel, [c])
+    def classifier(
+        self,
+        kernel: Kernel,
+        c: float,
+        calibration: Floats,
+        checkpoint: Callable[[], None] = lambda: None,
+    ) -> Classifier:
+        (machines,) = self.fit(kernel, [c], checkpoint)
+        if not machines.converged:  # a path can get where a cold start cannot
+            cs = [c * factor for factor in powers(-10, 0, 0.5)]
+            machines = self.fit(kernel, cs, checkpoint, _FINAL_ITERATIONS)[-1]
         if not machines.converged:
             raise not_converged()
         support = machines.support

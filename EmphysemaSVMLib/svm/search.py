@@ -4,7 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -61,9 +61,10 @@ def tune(
     coarse = grid.points()
     validation.run([(coarse, outer) for outer in outers], part(progress, 0, 0.85))
     fine = {outer: grid.around(validation.best(coarse, outer)).points() for outer in outers}
-    validation.run([(fine[outer], outer) for outer in outers], part(progress, 0.85, 0.93))
+    # Every fold has a say in these points, and a fit depends slightly on the Cs before it.
+    validation.run([(fine[o], o) for o in outers], part(progress, 0.85, 0.93), singly=True)
     chosen = {outer: validation.best([*coarse, *fine[outer]], outer) for outer in outers}
-    validation.run([(list(chosen.values()), everything)], part(progress, 0.93, 0.97))
+    validation.run([(list(chosen.values()), everything)], part(progress, 0.93, 0.97), singly=True)
 
     calibrations = {outer: validation.calibration(chosen[outer], outer) for outer in outers}
     probabilities = np.zeros((len(folds), samples.n_classes))
@@ -72,10 +73,11 @@ def tune(
         decisions = validation.decisions(chosen[outer], everything)[rows]
         probabilities[rows] = calibrated(decisions, calibrations[outer])
 
-    progress(0.97, "Fitting the model")
+    fitting = partial(progress, 0.97, "Fitting the model")
+    fitting()
     best, training = chosen[everything], folds != NO_FOLD
     whole = TrainingPart(samples, training)
-    classifier = whole.classifier(best.kernel, best.c, calibrations[everything])
+    classifier = whole.classifier(best.kernel, best.c, calibrations[everything], fitting)
     probabilities[~training] = classifier.probabilities(samples.features(training)[~training])
     return Tuned(classifier, [validation.outcome(point) for point in coarse], probabilities)
 
@@ -96,15 +98,21 @@ class CrossValidation:
         return [fold for fold in self.folds if fold not in outer]
 
     def run(
-        self, wanted: Iterable[tuple[Sequence[Point], Folds]], progress: Progress = silent
+        self,
+        wanted: Iterable[tuple[Sequence[Point], Folds]],
+        progress: Progress = silent,
+        singly: bool = False,
     ) -> None:
-        """Make the fits that cross-validate some points without some outer folds."""
-        paths: dict[tuple[Folds, Kernel], set[float]] = defaultdict(set)
+        """Make the fits that cross-validate some points without some outer folds.
+
+        The Cs of a kernel are solved as one path, unless `singly`.
+        """
+        paths: dict[tuple[Folds, Kernel, float], set[float]] = defaultdict(set)
         for points, outer in wanted:
             for left_out in (outer | {fold} for fold in self._inner(outer)):
                 for point in points:
                     if (left_out, point) not in self._fits:
-                        paths[left_out, point.kernel].add(point.c)
+                        paths[left_out, point.kernel, point.c if singly else 0].add(point.c)
         parts = lru_cache(4)(lambda out: TrainingPart(self._samples, self._training_rows(out)))
         cancelled = threading.Event()
 
@@ -112,8 +120,8 @@ class CrossValidation:
             if cancelled.is_set():
                 raise InterruptedError
 
-        def fit(job: tuple[Folds, Kernel]) -> None:
-            (left_out, kernel), cs = job, sorted(paths[job])
+        def fit(job: tuple[Folds, Kernel, float]) -> None:
+            (left_out, kernel, _), cs = job, sorted(paths[job])
             training = parts(left_out)
             across = kernel(training.scaled[self._rows(left_out)], training.vectors)
             for c, machines in zip(cs, training.fit(kernel, cs, checkpoint), strict=True):

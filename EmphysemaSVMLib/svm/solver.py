@@ -1,4 +1,8 @@
-"""Two-class SVMs for a rising series of C, by scikit-learn's solver."""
+"""Two-class SVMs for a rising series of C, by scikit-learn's solver.
+
+From one C to the next, only samples near the margin change their role. SVC works on those, and
+the optimality (KKT) conditions are checked on the rest, so the optimum is the whole problem's.
+"""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -12,6 +16,10 @@ from sklearn.svm import SVC
 from EmphysemaSVMLib.arrays import Floats, Mask
 
 MAX_ITERATIONS = 300_000
+_TOLERANCE = 1e-3  # SVC's own
+_MANY_ROWS = 1000
+_EASY_COST = 32  # in units of the kernel's diagonal; up to here a cold start is quick
+_MAX_KERNEL_VALUE = 1e36  # SVC keeps the kernel in single precision
 
 # Solution.converged carries this instead. catch_warnings() is not safe across threads.
 warnings.filterwarnings("ignore", "Solver terminated early", ConvergenceWarning)
@@ -27,30 +35,90 @@ class Solution:
     converged: bool
 
 
+class _BareSVC(SVC):
+    """Skips checking our own labels, which takes as long as a small fit and holds the GIL."""
+
+    def _validate_targets(self, y: Mask) -> Floats:
+        self.classes_, self.class_weight_ = np.arange(2), np.ones(2)
+        return y.astype(float)
+
+
 def solve_path(
     gram: Floats,
     positive: Mask,
     costs: Sequence[Floats],
     checkpoint: Callable[[], None] = lambda: None,
+    max_iterations: int = MAX_ITERATIONS,
 ) -> list[Solution]:
     """One solution for each vector of per-sample costs, none of which may fall along the series.
 
     `checkpoint` is called between fits, and may raise to cancel.
     """
+    if gram.diagonal().max() > _MAX_KERNEL_VALUE:
+        return [Solution(np.zeros(len(gram)), 0.0, False)] * len(costs)
+    series, signs = list(costs), np.where(positive, 1.0, -1.0)
+    # A fit cannot be cancelled, so a large problem reaches a high C in short steps.
+    while len(gram) > _MANY_ROWS and np.median(series[0] * gram.diagonal()) > _EASY_COST:
+        series.insert(0, series[0] / 2)
+
     solutions: list[Solution] = []
-    for previous, cost in zip([costs[0], *costs], costs, strict=False):
-        checkpoint()
-        if solutions and _is_final(solutions[-1], previous):
-            solutions.append(solutions[-1])
-            continue
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            svm = SVC(kernel="precomputed", max_iter=MAX_ITERATIONS).fit(gram, positive, cost)
-        coefficients = np.zeros(len(gram))
-        coefficients[svm.support_] = svm.dual_coef_[0]
-        solutions.append(Solution(coefficients, float(svm.intercept_[0]), svm.fit_status_ == 0))
-    return solutions
+    working, bound = np.ones(len(gram), bool), np.zeros(len(gram), bool)
+    previous: Floats | None = None
+    for cost in series:
+        while True:
+            checkpoint()
+            solution = _solve(gram, signs, cost, working, bound & ~working, max_iterations)
+            alphas = np.abs(solution.coefficients)
+            bound = alphas > cost * (1 - 1e-9)
+            gaps = signs * (gram @ solution.coefficients + solution.intercept) - 1  # to the margin
+            wrong = ~working & np.where(gaps < 0, ~bound, alphas > 0) & (np.abs(gaps) > _TOLERANCE)
+            if not (solution.converged and wrong.any()):
+                break
+            working |= wrong | (np.abs(gaps) < 0.05)
+        solutions.append(solution)
+        # With no multiplier at its bound a larger C changes nothing; past a stall it only stalls.
+        if not (solution.converged and bound.any()):
+            break
+        if previous is not None:
+            working = ((alphas > 0) & ~bound) | _may_cross(gaps, gaps - previous)
+            working |= working.mean() > 0.7  # copying that much of the kernel would not pay
+        previous = gaps
+    solutions += solutions[-1:] * (len(series) - len(solutions))
+    return solutions[-len(costs) :]
 
 
-def _is_final(solution: Solution, cost: Floats) -> bool:
-    """With no multiplier at its bound a larger C changes nothing; past a stall it only stalls."""
-    return not solution.converged or bool((np.abs(solution.coefficients) < cost).all())
+def _may_cross(gaps: Floats, moves: Floats) -> Mask:
+    """Who may reach the margin next, going by the last step. A miss only costs another fit."""
+    usual = np.abs(moves[np.abs(gaps) <= max(0.5, np.abs(gaps).min())]).mean()
+    return np.abs(gaps + moves / 2) < np.abs(moves) + 4 * usual
+
+
+def _solve(
+    gram: Floats, signs: Floats, cost: Floats, working: Mask, merged: Mask, max_iterations: int
+) -> Solution:
+    """Optimise the `working` samples. The `merged` ones of a class act as one, at their mean."""
+    rows, sides = np.flatnonzero(working), np.unique(signs[merged])
+    shares = cost * (merged & (signs == sides[:, None]))
+    totals = shares.sum(axis=1)
+    shares /= totals[:, None]
+    small = gram if working.all() else gram.take(rows, 0).take(rows, 1)
+    centre = np.zeros(len(rows))
+    if merged.any():
+        means = np.array([gram @ share for share in shares])
+        small = np.block([[small, means[:, rows].T], [means[:, rows], means @ shares.T]])
+        # The means' large costs magnify SVC's rounding, unless they lie close to the origin.
+        centre = small[len(rows) :].mean(axis=0)
+        centre -= centre[len(rows) :].mean() / 2
+        small -= centre + centre[:, None]
+    svm = _BareSVC(
+        kernel=lambda matrix, _: matrix,  # like "precomputed", without the checks
+        max_iter=max_iterations,
+        shrinking=small is gram or len(rows) > _MANY_ROWS,  # a small working set gains nothing
+    )
+    with config_context(skip_parameter_validation=True):
+        svm.fit(small, np.append(signs[rows], sides) > 0, np.append(cost[rows], totals))
+    found = np.zeros(len(small))
+    found[svm.support_] = svm.dual_coef_[0]
+    coefficients = found[len(rows) :] @ shares
+    coefficients[rows] = found[: len(rows)]
+    return Solution(coefficients, float(svm.intercept_[0] - centre @ found), svm.fit_status_ == 0)
