@@ -1,6 +1,7 @@
 """The tissue classes that we know by name, with their colours and SNOMED CT codes."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 NORMAL = "normal"
@@ -65,8 +66,8 @@ def canonical(name: str) -> str:
     for key, word in _WORDS.items():
         if re.fullmatch(rf"({word})( lung| tissue| emphysema)?", _words(name)):
             return key
-    return name.strip()
+    return unicodedata.normalize("NFKC", name).strip()
 
 
 def _words(name: str) -> str:
-    return re.sub(r"[\W_]+", " ", name.casefold()).strip()
+    return re.sub(r"[\W_]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()

@@ -7,18 +7,25 @@ from typing import Any
 import numpy as np
 import SimpleITK as sitk
 
+from EmphysemaSVMLib import defaults
 from EmphysemaSVMLib.arrays import Array
+from EmphysemaSVMLib.classes import PARASEPTAL
+from EmphysemaSVMLib.ct.harmonising import Corrections, Measured
 from EmphysemaSVMLib.ct.lungs import find_lungs
 from EmphysemaSVMLib.ct.masks import lungs_from_mask
-from EmphysemaSVMLib.ct.measuring import Measured, measure
+from EmphysemaSVMLib.ct.measuring import measure
 from EmphysemaSVMLib.ct.phantom import SYNTHETIC_KEY
+from EmphysemaSVMLib.ct.pleura import subpleural
+from EmphysemaSVMLib.ct.slabs import SLAB_MM
 from EmphysemaSVMLib.ct.volume import Volume
 from EmphysemaSVMLib.errors import require_within
 from EmphysemaSVMLib.model import Model, bundled_model
 from EmphysemaSVMLib.progress import Progress, in_threads, part, silent
-from EmphysemaSVMLib.results.regions import Regions
+from EmphysemaSVMLib.results.regions import Regions, thirds
 from EmphysemaSVMLib.tile_map import TileMap, classify
 from EmphysemaSVMLib.version import __version__
+
+_PARASEPTAL_DEPTH_MM = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +80,24 @@ class Detection:
         found = self.tile_map.on_voxels(emphysema) > 1 - self.sensitivity
         labels = found.astype(np.uint8) + 1
         if len(subtypes) > 1 and found.any():
-            odds = [self.tile_map.on_voxels(subtype)[found] for subtype in subtypes]
+            odds = np.array([self.tile_map.on_voxels(subtype)[found] for subtype in subtypes])
+            if PARASEPTAL in self.model.classes:
+                self._keep_to_pleura(odds, index, found)
             labels[found] = 2 + np.argmax(odds, axis=0)
         return labels
+
+    def _keep_to_pleura(self, odds: Array, index: int, found: Array) -> None:
+        """Paraseptal emphysema is defined by where it lies, which a tile alone cannot tell."""
+        paraseptal = self.model.classes.index(PARASEPTAL) - 1
+        if (odds[paraseptal] >= odds.max(axis=0)).any():
+            lungs = self.lung_array[index][self.tile_map.box[1:]]
+            rim = subpleural(lungs, self.volume.grid.spacing_mm[1:], _PARASEPTAL_DEPTH_MM)
+            odds[paraseptal, ~rim[found]] = -1
+
+    @cached_property
+    def emphysema_voxels(self) -> Array:
+        """(slice, side, emphysema class)"""
+        return self.regions.emphysema_voxels(self.label_array, len(self.model.classes))
 
     @cached_property
     def results(self) -> dict[str, Any]:
@@ -95,8 +117,17 @@ class Detection:
                 "size": list(self.volume.grid.size),
                 "spacing_mm": list(self.volume.grid.spacing),
             },
+            "harmonising": self.measured
+            and {
+                "measured": asdict(self.measured),
+                "applied": {
+                    "pixel_mm": self.model.settings.pixel_mm,
+                    "slab_mm": SLAB_MM,
+                    **{k: round(v, 4) for k, v in asdict(Corrections.of(self.measured)).items()},
+                },
+            },
             "labels": {str(label): name for label, name in enumerate(self.model.classes, 1)},
-            "regions": self.regions.figures(self.label_array, self.model.classes),
+            "regions": self.regions.figures(self.emphysema_voxels, self.model.classes),
         }
 
     def with_sensitivity(self, sensitivity: float) -> "Detection":
@@ -110,8 +141,8 @@ def detect(
     model: Model | None = None,
     lung_mask: sitk.Image | None = None,
     *,
-    sensitivity: float = 0.5,
-    overlap: float = 0.65,
+    sensitivity: float = defaults.SENSITIVITY,
+    overlap: float = defaults.OVERLAP,
     progress: Progress = silent,
 ) -> Detection:
     """Segment emphysema in a chest CT in Hounsfield units, and measure it by region.
@@ -136,7 +167,7 @@ def detect(
     detection = Detection(
         volume=volume,
         lung_array=lungs,
-        regions=Regions(volume, lungs),
+        regions=Regions(volume, lungs, 2, thirds, tile_map.harmonised),
         model=model,
         measured=measured,
         tile_map=tile_map,

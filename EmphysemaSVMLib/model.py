@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from EmphysemaSVMLib import archive
+from EmphysemaSVMLib import archive, defaults
 from EmphysemaSVMLib.archive import Archive, Header
 from EmphysemaSVMLib.arrays import Array, Floats
 from EmphysemaSVMLib.classes import MAX_CLASSES
@@ -17,8 +17,6 @@ from EmphysemaSVMLib.svm.classifier import Classifier
 from EmphysemaSVMLib.svm.kernels import Kernel
 from EmphysemaSVMLib.texture.features import feature_names
 from EmphysemaSVMLib.texture.settings import Settings
-
-DEFAULT_KERNEL = "rbf"
 
 _ARCHIVE = Archive("model", version=1, max_mb=256)
 
@@ -106,7 +104,7 @@ def load_model(source: str | Path | bytes) -> Model:
 
 
 @cache
-def bundled_model(kernel: str = DEFAULT_KERNEL) -> Model:
+def bundled_model(kernel: str = defaults.KERNEL) -> Model:
     """The model that ships for an SVM kernel."""
     return load_model(bundled_path(kernel))
 

@@ -20,7 +20,8 @@ class Plane:
 
     @classmethod
     def of(cls, hu: Array, lungs: Mask, harmoniser: Harmoniser, settings: Settings) -> "Plane":
-        hu, lungs = harmoniser.image(hu), harmoniser.mask(lungs)
+        lungs = harmoniser.mask(lungs)
+        hu = harmoniser.image(hu, lungs)
         return cls(hu, lungs, parenchyma(hu, lungs) if settings.parenchyma_only else lungs)
 
     def tiles(self, rows: Ints, columns: Ints, tile_px: int) -> Tiles:

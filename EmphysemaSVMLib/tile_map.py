@@ -1,27 +1,31 @@
 """The SVM's answer for every tile of a scan, and its interpolation back onto the voxels."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import ndimage
 from scipy.sparse import csr_array
+from scipy.special import expit, logit
 
 from EmphysemaSVMLib.arrays import Array, Floats, Mask
 from EmphysemaSVMLib.ct import resampling
-from EmphysemaSVMLib.ct.harmonising import Harmoniser
+from EmphysemaSVMLib.ct.harmonising import Harmoniser, Measured
 from EmphysemaSVMLib.ct.masks import bounding_box
-from EmphysemaSVMLib.ct.measuring import Measured
 from EmphysemaSVMLib.ct.slabs import slab, slab_centres
 from EmphysemaSVMLib.ct.volume import Volume
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.model import Model
 from EmphysemaSVMLib.planes import Plane
 from EmphysemaSVMLib.progress import Progress, in_threads, part
+from EmphysemaSVMLib.results.regions import HarmonisedImage
 from EmphysemaSVMLib.texture import tiles
 from EmphysemaSVMLib.texture.features import features
 
 _MARGIN_MM = 5  # of chest wall around the lungs, for smoothing to draw on
+_REACH_MM = (2.0, 5.0, 5.0)
+_SUBTYPE_REACH_MM = (4.0, 6.0, 6.0)
+_SURE = 0.002  # no single tile may outvote its neighbours by more than these odds
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class TileMap:
     """The part of the volume that it covers."""
     centres: tuple[Floats, Floats, Floats]
     """Of the tiles along each axis, in voxels of the volume."""
+    harmonised: HarmonisedImage | None
 
     @cached_property
     def _weights(self) -> list[csr_array]:
@@ -76,32 +81,64 @@ def classify(
     if settings.harmonise:
         levels = slab_centres(box[0].start, box[0].stop - 1, slice_mm)
 
-    def describe(level: float) -> tuple[Mask, Mask, Floats]:
-        index = int(np.clip(round(level), box[0].start, box[0].stop - 1))
-        image = slab(hu, level, slice_mm) if settings.harmonise else hu[index]
-        plane = Plane.of(image, lungs[index] > 0, harmoniser, settings)
-        in_lung = tiles.enough(tiles.coverage(plane.lungs, rows, columns, size))
-        aerated = tiles.enough(tiles.coverage(plane.counted, rows, columns, size))
-        row, column = np.nonzero(aerated)
-        return in_lung, aerated, features(plane.tiles(rows[row], columns[column], size), settings)
+    nearest = np.rint(levels).astype(int).clip(box[0].start, box[0].stop - 1)
+    planes = np.empty((len(levels), *map(len, axes)), np.int16)
+    in_lung, aerated = np.empty((2, len(levels), len(rows), len(columns)), bool)
 
-    described = in_threads(describe, levels.tolist(), part(progress, 0, 0.7), "Measuring texture")
-    in_lung, aerated = np.stack([plane[:2] for plane in described], axis=1)
+    def describe(index: int) -> Floats:
+        image = slab(hu, levels[index], slice_mm) if settings.harmonise else hu[nearest[index]]
+        plane = Plane.of(image, lungs[nearest[index]] > 0, harmoniser, settings)
+        planes[index] = np.rint(plane.hu.clip(max=4095))
+        in_lung[index] = tiles.enough(tiles.coverage(plane.lungs, rows, columns, size))
+        aerated[index] = tiles.enough(tiles.coverage(plane.counted, rows, columns, size))
+        row, column = np.nonzero(aerated[index])
+        return features(plane.tiles(rows[row], columns[column], size), settings)
+
+    described = in_threads(
+        describe, range(len(levels)), part(progress, 0, 0.7), "Measuring texture"
+    )
     if not in_lung.any():
         raise EmphysemaSVMError("The lungs are too small to tile. Check the mask and pixel size.")
 
     # Lung too dense to tile, such as a consolidation, keeps a probability of zero.
     values = np.zeros((*aerated.shape, len(model.classes)), np.float32)
-    for index, (_, _, vectors) in enumerate(described):
+    for index, vectors in enumerate(described):
         values[index, aerated[index]] = model.channels(vectors)
         progress(0.7 + 0.3 * index / len(described), "Applying the SVM")
 
+    plane_mm = slice_mm * (levels[1] - levels[0] if len(levels) > 1 else 1)
+    steps_mm = np.array([plane_mm, *[stride * settings.pixel_mm] * 2])
+    values = _spread(_agreed(values, in_lung, steps_mm), in_lung)
     centres = [
         span.start + axis[0] + (first + (size - 1) / 2) * settings.pixel_mm / step
         for span, axis, first, step in zip(box[1:], axes, (rows, columns), pixel_mm, strict=True)
     ]
-    filled = np.moveaxis(_spread(values, in_lung), -1, 1)
-    return TileMap(np.ascontiguousarray(filled), box, (levels, centres[0], centres[1]))
+    row, column = (
+        span.start + np.rint(axis).astype(int).clip(0, span.stop - span.start - 1)
+        for span, axis in zip(box[1:], axes, strict=True)
+    )
+    return TileMap(
+        np.ascontiguousarray(np.moveaxis(values, -1, 1)),
+        box,
+        (levels, centres[0], centres[1]),
+        HarmonisedImage(planes, (nearest, row, column)) if measured else None,
+    )
+
+
+def _agreed(values: Floats, known: Mask, steps_mm: Floats) -> Floats:
+    """Average each tile's answer with its neighbours': a lesion shows in several, noise in one."""
+
+    def mean(field: Floats, weights: Floats, sigmas_mm: tuple[float, ...]) -> Floats:
+        blur = partial(ndimage.gaussian_filter, sigma=sigmas_mm / steps_mm, mode="constant")
+        return blur(field * weights) / (blur(weights) + 1e-12)
+
+    weights = known.astype(np.float32)
+    odds = logit(values[..., 0].clip(_SURE, 1 - _SURE))
+    subtypes = [
+        mean(values[..., channel], weights * values[..., 0], _SUBTYPE_REACH_MM)
+        for channel in range(1, values.shape[-1])
+    ]
+    return np.stack([expit(mean(odds, weights, _REACH_MM)), *subtypes], axis=-1)
 
 
 def _spread(values: Floats, known: Mask) -> Floats:

@@ -7,7 +7,7 @@ import pytest
 import SimpleITK as sitk
 from scipy import ndimage
 
-from EmphysemaSVMLib import EmphysemaSVMError, chest_phantom, detect
+from EmphysemaSVMLib import EmphysemaSVMError, bundled_model, chest_phantom, detect
 from EmphysemaSVMLib.ct.volume import Grid
 from Testing.real_data import ROOT
 
@@ -127,3 +127,30 @@ lib.write_results(lib.detect(lib.read_ct(sys.argv[1])), sys.argv[2])
 """
     subprocess.run([sys.executable, "-c", script, phantom_file, tmp_path], check=True, cwd=ROOT)
     assert (tmp_path / "overlay.png").exists()
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "polynomial"])
+def test_each_svm_kernel_has_a_bundled_model(phantom, kernel):
+    found = detect(phantom.image, bundled_model(kernel))
+    assert found.results["model"]["kernel"] == kernel
+    assert percent(found, "right_upper") > 30 > 2 > percent(found, "left")
+
+
+def test_subtypes_add_up_and_paraseptal_keeps_to_the_pleura(detection):
+    for figures in detection.results["regions"].values():
+        assert list(figures["classes"]) == ["centrilobular", "panlobular", "paraseptal"]
+        parts = sum(subtype["emphysema_ml"] for subtype in figures["classes"].values())
+        assert parts == pytest.approx(figures["emphysema_ml"], abs=0.01)
+    labels = array(detection.labels)
+    depth_mm = np.array([ndimage.distance_transform_edt(plane) for plane in labels > 0])
+    assert (labels == 4).any() and depth_mm[labels == 4].max() < 13
+
+
+def test_results_record_the_harmonising(phantom, detection):
+    scaled = detect(sitk.Cast(phantom.image, sitk.sitkFloat32) * 0.92).results
+    assert scaled["harmonising"]["measured"]["air_hu"] == pytest.approx(-920, abs=3)
+    assert scaled["harmonising"]["applied"]["hu_scale"] == pytest.approx(1 / 0.92, abs=0.005)
+    both, plain = scaled["regions"]["both"], detection.results["regions"]["both"]
+    assert both["laa950_percent"] < 0.2 * plain["laa950_percent"]
+    for figure in ("harmonised_laa950_percent", "emphysema_percent"):
+        assert both[figure] == pytest.approx(plain[figure], abs=0.3)

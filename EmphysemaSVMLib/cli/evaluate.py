@@ -2,7 +2,6 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from EmphysemaSVMLib.cli import options
 from EmphysemaSVMLib.cli.terminal import progress_bar
@@ -11,16 +10,15 @@ from EmphysemaSVMLib.progress import part
 
 def configure(parser: ArgumentParser) -> None:
     options.add_examples(parser)
-    parser.add_argument("--model", type=Path, metavar="FILE", help="default: the bundled model")
+    options.add_model(parser)
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
 
 
 def run(arguments: Namespace) -> None:
-    from EmphysemaSVMLib.model import load_model
     from EmphysemaSVMLib.training.evaluation import evaluate
     from EmphysemaSVMLib.training.summary import scores_text
 
-    model = arguments.model and load_model(arguments.model)
+    model = options.model_from(arguments)
     with progress_bar() as progress:
         regions = options.read_examples(arguments, part(progress, 0, 0.7)).regions
         scores = evaluate(regions, model, part(progress, 0.7, 1))

@@ -1,4 +1,4 @@
-"""The options that the training commands share."""
+"""The options that several commands share."""
 
 import sys
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
@@ -6,13 +6,48 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from EmphysemaSVMLib import defaults
 from EmphysemaSVMLib.progress import Progress
 
 if TYPE_CHECKING:
+    from EmphysemaSVMLib.model import Model
     from EmphysemaSVMLib.training.manifest import Manifest
     from EmphysemaSVMLib.training.recipe import Recipe
 
 KERNELS = ("linear", "rbf", "polynomial")
+
+
+def add_model(parser: ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--model", type=Path, metavar="FILE", help="a model file")
+    add(
+        "--kernel",
+        choices=KERNELS,
+        default=defaults.KERNEL,
+        help="the bundled model with this SVM kernel (default: %(default)s)",
+    )
+
+
+def model_from(arguments: Namespace) -> "Model":
+    from EmphysemaSVMLib.model import bundled_model, load_model
+
+    return load_model(arguments.model) if arguments.model else bundled_model(arguments.kernel)
+
+
+def add_detection(parser: ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument(
+        "--sensitivity",
+        type=float,
+        default=defaults.SENSITIVITY,
+        help="from 0.01 to 0.99; higher marks more (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--overlap",
+        type=float,
+        default=defaults.OVERLAP,
+        help="of neighbouring tiles, from 0 to 0.9 (default: %(default)s)",
+    )
 
 
 def add_examples(parser: ArgumentParser) -> None:
@@ -67,7 +102,7 @@ def add_texture(parser: ArgumentParser, preset: str, feature_sets: bool = True) 
             dest="feature_sets",
             type=lambda text: text.lower().split(","),
             metavar="SET,...",
-            help="any of sgldm, glrlm, gldm, density",
+            help="any of sgldm, glrlm, gldm, density, holes",
         )
     add("--tile-size", dest="tile_px", type=int, metavar="PIXELS")
     add("--pixel-size", dest="pixel_mm", type=float, metavar="MM")
@@ -96,11 +131,11 @@ def add_svm(parser: ArgumentParser) -> Any:
     return group
 
 
-def recipe_from(arguments: Namespace, **defaults: Any) -> "Recipe":
-    """The preset, changed by `defaults` and then by the options that the user gave."""
+def recipe_from(arguments: Namespace, **start: Any) -> "Recipe":
+    """The preset, changed by `start` and then by the options that the user gave."""
     from EmphysemaSVMLib.training.recipe import PRESETS
 
     preset = PRESETS[arguments.preset]
     known = {field.name for field in (*fields(preset), *fields(preset.settings))}
     given = {name: value for name, value in vars(arguments).items() if name in known}
-    return preset.changed(**defaults | given)
+    return preset.changed(**start | given)

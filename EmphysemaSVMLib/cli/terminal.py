@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from EmphysemaSVMLib.progress import Progress
-from EmphysemaSVMLib.results.table import as_text, headline, regional_table
+from EmphysemaSVMLib.results.table import as_text, headline, regional_table, subtype_table
 
 
 @contextmanager
@@ -25,5 +25,9 @@ def progress_bar() -> Iterator[Progress]:
 
 
 def print_results(results: dict[str, Any], folder: Path) -> None:
-    print(headline(results), as_text(*regional_table(results)), sep="\n\n")
+    header, rows = regional_table(results)
+    print(headline(results), as_text(header[:8], [row[:8] for row in rows]), sep="\n\n")
+    header, rows = subtype_table(results)
+    if len(header) > 2:
+        print(f"\n{as_text(header, rows)}")
     print(f"\nWritten to {folder}. For research, not diagnosis.")

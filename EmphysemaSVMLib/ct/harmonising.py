@@ -1,17 +1,67 @@
-"""Bringing a slice from any scanner to the pixel size, sharpness and air value of a model."""
+"""Bringing a slice from any scanner to one pixel size, air value, sharpness and noise level."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from EmphysemaSVMLib.arrays import Array, Floats, Mask
 from EmphysemaSVMLib.ct import resampling
-from EmphysemaSVMLib.ct.measuring import Measured
+from EmphysemaSVMLib.ct.contrast import equalise_contrast
+from EmphysemaSVMLib.ct.slabs import SLAB_MM
 
 AIR_HU = -1000.0
-_SMOOTHING_MM = 0.8
-_PADDING_HU = -1024
+
+_TARGET_BLUR_MM2 = (
+    1.3  # softer than any chest kernel, since smoothing is safe and sharpening is not
+)
+_USUAL_BLUR_MM2 = 0.25  # a medium kernel on thin slices, for images too small to measure
+_MAX_BLUR_MM2 = 0.9  # more than this is the dome of the diaphragm, not the kernel
+_ENHANCED_BELOW_MM2 = 0.4
+_REFERENCE_NOISE_HU = 5.0
+_NOISE_POWER_SEEN = 0.5  # by the measure, which picks the flattest spots and removes their trend
+_THICKNESS_EXPONENT = 0.22
+_FLOOR_HU = -1100  # so that padding does not darken its neighbours
+
+
+@dataclass(frozen=True)
+class Measured:
+    """What the scanner did to an image. None where the image gives no way to tell."""
+
+    air_hu: float | None = None
+    blur_mm2: float | None = None
+    noise_hu: float | None = None
+    thickness_mm: float | None = None
+
+    def __post_init__(self) -> None:
+        if not all(value is None or abs(value) < 1e4 for value in astuple(self)):
+            raise ValueError("a measurement is out of range")
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """What harmonising does about it."""
+
+    hu_scale: float = 1.0
+    smoothing_mm: float = 0.0
+    noise_removed_hu: float = 0.0
+    contrast_gain: float = 1.0
+
+    @classmethod
+    def of(cls, measured: Measured | None) -> "Corrections":
+        if measured is None:
+            return cls()
+        blur = _USUAL_BLUR_MM2 if measured.blur_mm2 is None else measured.blur_mm2
+        # Edge enhancement overshoots further from the edge than the measure looks.
+        blur = min(blur, _MAX_BLUR_MM2) - max(_ENHANCED_BELOW_MM2 - blur, 0)
+        excess = max((measured.noise_hu or 0) ** 2 - _REFERENCE_NOISE_HU**2, 0)
+        return cls(
+            hu_scale=AIR_HU / (measured.air_hu or AIR_HU),
+            smoothing_mm=math.sqrt(_TARGET_BLUR_MM2 - blur),
+            noise_removed_hu=math.sqrt(excess / _NOISE_POWER_SEEN),
+            contrast_gain=max((measured.thickness_mm or 0) / SLAB_MM, 1) ** _THICKNESS_EXPONENT,
+        )
 
 
 @dataclass(frozen=True)
@@ -32,27 +82,28 @@ class Harmoniser:
         pixel_mm: float,
         measured: Measured | None,
     ) -> None:
-        self.smoothing_mm = _SMOOTHING_MM if measured else 0.0
-        self._air_hu = (measured and measured.air_hu) or AIR_HU
-        self.rows, self.columns = (
-            self._axis(length, step_mm, pixel_mm)
-            for length, step_mm in zip(shape, spacing_mm, strict=True)
-        )
+        self._corrections, self._pixel_mm = Corrections.of(measured), pixel_mm
+        self.rows, self.columns = map(self._axis, shape, spacing_mm)
 
-    def _axis(self, length: int, step_mm: float, pixel_mm: float) -> _Axis:
-        step = pixel_mm / step_mm
+    def _axis(self, length: int, step_mm: float) -> _Axis:
+        step = self._pixel_mm / step_mm
         count = max(round(length / step), 1)
         positions = (length - 1) / 2 + (np.arange(count) - (count - 1) / 2) * step
         linear = resampling.linear(np.arange(length, dtype=float), positions)
-        if not self.smoothing_mm:
-            return _Axis(positions, linear, linear)
-        smooth = resampling.gaussian(length, positions, self.smoothing_mm / step_mm)
+        sigma_px = self._corrections.smoothing_mm / step_mm
+        smooth = resampling.gaussian(length, positions, sigma_px) if sigma_px else linear
         return _Axis(positions, smooth, linear)
 
-    def image(self, hu: Array) -> Floats:
-        plane = resampling.apply(self.rows.image, self.columns.image, np.maximum(hu, _PADDING_HU))
-        plane *= AIR_HU / self._air_hu
+    def smoothed(self, hu: Array) -> Floats:
+        """With air and sharpness corrected."""
+        plane = resampling.apply(self.rows.image, self.columns.image, np.maximum(hu, _FLOOR_HU))
+        plane *= self._corrections.hu_scale
         return plane
+
+    def image(self, hu: Array, lungs: Mask) -> Floats:
+        """With noise and slice thickness corrected too. `lungs` is on the new pixels."""
+        noise_hu, gain = self._corrections.noise_removed_hu, self._corrections.contrast_gain
+        return equalise_contrast(self.smoothed(hu), lungs, self._pixel_mm, noise_hu, gain)
 
     def mask(self, mask: Mask, keep_specks: bool = False) -> Mask:
         """With `keep_specks`, a mask too small for the new pixels still gets one."""

@@ -1,23 +1,34 @@
-"""What the scanner did to an image, measured from the image itself."""
+"""What the scanner did to an image, measured from its pixels and never from vendor tags."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
-from EmphysemaSVMLib.arrays import Array
+from EmphysemaSVMLib.arrays import Array, Ints
+from EmphysemaSVMLib.ct.air import air_hu
+from EmphysemaSVMLib.ct.harmonising import Measured
+from EmphysemaSVMLib.ct.noise import noise_hu
+from EmphysemaSVMLib.ct.sharpness import blur_mm2
+from EmphysemaSVMLib.ct.slabs import slab
 from EmphysemaSVMLib.ct.volume import Spacing
 
-
-@dataclass(frozen=True)
-class Measured:
-    """None stands for what the image gives no way to measure."""
-
-    air_hu: float | None = None
+_SAMPLED_SLICES = 6
+_CONTIGUOUS_MM = 6.5  # slices further apart are usually thin ones with gaps
 
 
 def measure(hu: Array, lungs: Array, spacing_mm: Spacing) -> Measured:
-    index = int(np.argmax(np.count_nonzero(lungs[:, ::4, ::4], axis=(1, 2))))
-    smooth = ndimage.uniform_filter(hu[index].astype(np.float32), 5)
-    air = smooth[(lungs[index] == 0) & (smooth < -850) & (smooth > -1020)]
-    return Measured(float(np.median(air)) if air.size > 200 else None)
+    slice_mm, pixel_mm = spacing_mm[0], spacing_mm[1:]
+    sampled = through_lungs(np.count_nonzero(lungs[:, ::3, ::3], axis=(1, 2)), _SAMPLED_SLICES)
+    slabs, masks = np.array([slab(hu, index, slice_mm) for index in sampled]), lungs[sampled]
+    measured = Measured(
+        air_hu=air_hu(hu[sampled], masks, pixel_mm),
+        blur_mm2=blur_mm2(slabs, masks, pixel_mm),
+        thickness_mm=round(slice_mm, 3) if len(hu) > 1 and slice_mm <= _CONTIGUOUS_MM else None,
+    )
+    return replace(measured, noise_hu=noise_hu(slabs, pixel_mm, measured))
+
+
+def through_lungs(areas: Ints, count: int) -> Ints:
+    """Up to `count` slices, evenly spread through the lungs' volume, given their area in each."""
+    below = areas.cumsum()
+    return np.unique(np.searchsorted(below, (np.arange(count) + 0.5) / count * below[-1]))

@@ -9,12 +9,13 @@ from scipy import ndimage
 from EmphysemaSVMLib.arrays import Array
 from EmphysemaSVMLib.classes import describe
 from EmphysemaSVMLib.ct.lungs import LEFT, RIGHT
+from EmphysemaSVMLib.ct.measuring import through_lungs
 from EmphysemaSVMLib.results.table import headline
 
 if TYPE_CHECKING:
     from EmphysemaSVMLib.detection import Detection
 
-_WINDOW_HU = (-1050, -350)
+_WINDOW_HU = (-1050, -200)
 _PANEL_PX = (480, 380)
 _LUNG_COLOURS = {RIGHT: (86, 180, 233), LEFT: (160, 160, 255)}
 _FILL_OPACITY = 0.22
@@ -37,9 +38,7 @@ def coronal(detection: "Detection", depth: float) -> Image.Image:
 
 def axial_slices(detection: "Detection", count: int) -> list[int]:
     """Up to `count` slices from apex to base, evenly spread through the lung volume."""
-    below = detection.regions.voxels.sum(axis=1).cumsum()
-    targets = (np.arange(count) + 0.5) / count * below[-1]
-    return sorted(set(np.searchsorted(below, targets).tolist()), reverse=True)
+    return through_lungs(detection.regions.voxels.sum(axis=1), count)[::-1].tolist()
 
 
 def overview(detection: "Detection") -> Image.Image:

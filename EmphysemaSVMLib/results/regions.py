@@ -1,83 +1,128 @@
-"""Volumes, emphysema shares and densitometry for each lung and its thirds."""
+"""Volumes, emphysema shares and densitometry for each lung, its thirds and its lobes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from EmphysemaSVMLib.arrays import Array, Ints
-from EmphysemaSVMLib.ct.lungs import LEFT, RIGHT
+from EmphysemaSVMLib.arrays import Array, Ints, Mask
 from EmphysemaSVMLib.ct.volume import Volume
 from EmphysemaSVMLib.progress import in_threads
 from EmphysemaSVMLib.results.densitometry import densitometry, histogram
 
-SIDES = {"right": RIGHT, "left": LEFT}
-THIRDS = {"upper": 2, "middle": 1, "lower": 0}
+SIDES = ("right", "left")
+_THIRDS = {"upper": 2, "middle": 1, "lower": 0}
 
 Figures = dict[str, Any]
+Division = Callable[[Ints], tuple[Mapping[str, Mask], Mapping[str, Sequence[str]]]]
+"""From the voxels in each (slice, part) to the smallest regions' cells, and the unions of those."""
+
+
+@dataclass(frozen=True)
+class HarmonisedImage:
+    hu: Array
+    """(plane, row, column)"""
+    voxels: tuple[Ints, Ints, Ints]
+    """The nearest voxel of the CT along each axis."""
+
+
+def thirds(voxels: Ints) -> tuple[dict[str, Mask], dict[str, list[str]]]:
+    """Each lung's thirds hold equal volume, to the nearest slice. One slice is a middle third."""
+    below = (voxels.cumsum(axis=0) - voxels / 2) / np.maximum(voxels.sum(axis=0), 1)
+    third = np.minimum((3 * below).astype(int), 2)
+    cells = {
+        f"{side}_{name}": (voxels > 0) & (third == level) & (np.arange(2) == index)
+        for index, side in enumerate(SIDES)
+        for name, level in _THIRDS.items()
+    }
+    return cells, {"both": list(cells), **{s: [f"{s}_{t}" for t in _THIRDS] for s in SIDES}}
+
+
+def whole_parts(names: Sequence[str]) -> Division:
+    """Each part is a region, as a lobe is."""
+    return lambda voxels: (
+        {name: (voxels > 0) & (np.arange(len(names)) == k) for k, name in enumerate(names)},
+        {},
+    )
 
 
 class Regions:
-    """A region is a set of (slice, side) cells, so every figure is a sum over small tables."""
+    """A region is a set of (slice, part) cells, so every figure is a sum over small tables."""
 
-    def __init__(self, volume: Volume, lungs: Array) -> None:
-        self._lungs = lungs
-        self._voxel_ml = volume.grid.voxel_ml
+    def __init__(
+        self,
+        volume: Volume,
+        parts: Array,
+        n_parts: int,
+        divide: Division,
+        harmonised: HarmonisedImage | None,
+    ) -> None:
+        """`parts` labels the voxels from 1 to `n_parts`."""
+        self._parts, self._voxel_ml = parts, volume.grid.voxel_ml
+        labels = range(1, n_parts + 1)
         self.voxels = np.array(
-            in_threads(lambda plane: [np.count_nonzero(plane == s) for s in SIDES.values()], lungs)
+            in_threads(lambda p: [np.count_nonzero(p == k) for k in labels], parts)
         )
-        """(slice, side)"""
-        self.cells = _cells(self.voxels)
-        thirds = [name for name in self.cells if "_" in name]
-        counted = in_threads(lambda name: self._histogram(volume.hu, self.cells[name]), thirds)
-        self.histograms = dict(zip(thirds, counted, strict=True))
-        for side in SIDES:
-            self.histograms[side] = np.sum([self.histograms[f"{side}_{t}"] for t in THIRDS], axis=0)
-        self.histograms["both"] = self.histograms["right"] + self.histograms["left"]
+        """(slice, part)"""
+        cells, unions = divide(self.voxels)
 
-    def _histogram(self, hu: Array, cells: Array) -> Ints:
-        values = [hu[index][self._lungs[index] == side + 1] for index, side in np.argwhere(cells)]
-        return histogram(np.concatenate(values) if values else np.empty(0, np.int16))
+        def with_unions(tables: list[Any]) -> dict[str, Any]:
+            smallest = dict(zip(cells, tables, strict=True))
+            return {
+                n: np.sum([smallest[k] for k in of], axis=0) for n, of in unions.items()
+            } | smallest
+
+        self.cells = {name: table > 0 for name, table in with_unions([*cells.values()]).items()}
+        self.histograms = with_unions(_histograms(volume.hu, parts, [*cells.values()]))
+        self._harmonised = {}
+        if harmonised:
+            on_planes = [table[harmonised.voxels[0]] for table in cells.values()]
+            sampled = parts[np.ix_(*harmonised.voxels)]
+            self._harmonised = with_unions(_histograms(harmonised.hu, sampled, on_planes))
 
     def emphysema_voxels(self, labels: Array, n_classes: int) -> Ints:
-        """(slice, side, emphysema class)"""
+        """(slice, part, emphysema class)"""
+        shape = self.voxels.shape[1] + 1, n_classes + 1
 
         def count(index: int) -> Ints:
             found = labels[index] > 1
-            keys = (self._lungs[index][found] - 1) * (n_classes - 1) + labels[index][found] - 2
-            return np.bincount(keys, minlength=2 * (n_classes - 1)).reshape(2, -1)
+            keys = np.ravel_multi_index((self._parts[index][found], labels[index][found]), shape)
+            return np.bincount(keys, minlength=shape[0] * shape[1]).reshape(shape)[1:, 2:]
 
         return np.array(in_threads(count, range(len(labels))))
 
-    def figures(self, labels: Array, classes: Sequence[str]) -> dict[str, Figures]:
-        found = self.emphysema_voxels(labels, len(classes))
+    def figures(self, found: Ints, classes: Sequence[str]) -> dict[str, Figures]:
+        """Of every region, given `emphysema_voxels`."""
         return {
-            name: figures(self.histograms[name], found[cells].sum(axis=0), classes, self._voxel_ml)
+            name: self._figures(
+                name, dict(zip(classes[1:], found[cells].sum(axis=0).tolist(), strict=True))
+            )
             for name, cells in self.cells.items()
         }
 
+    def _figures(self, name: str, found: dict[str, int]) -> Figures:
+        total = int(self.histograms[name].sum())
 
-def figures(counts: Ints, found: Ints, classes: Sequence[str], voxel_ml: float) -> Figures:
-    """Of one region, from its HU histogram and the voxels of each emphysema class."""
-    total = int(counts.sum())
+        def amount(voxels: int) -> Figures:
+            percent = round(100 * voxels / total, 3) if total else None
+            return {"emphysema_ml": round(voxels * self._voxel_ml, 3), "emphysema_percent": percent}
 
-    def amount(voxels: int) -> Figures:
-        percent = round(100 * voxels / total, 3) if total else None
-        return {"emphysema_ml": round(voxels * voxel_ml, 3), "emphysema_percent": percent}
-
-    return {
-        "volume_ml": round(total * voxel_ml, 3),
-        **amount(int(found.sum())),
-        **densitometry(counts),
-        "classes": {name: amount(int(n)) for name, n in zip(classes[1:], found, strict=True)},
-    }
+        harmonised = densitometry(self._harmonised.get(name, np.zeros(1, int)))
+        return {
+            "volume_ml": round(total * self._voxel_ml, 3),
+            **amount(sum(found.values())),
+            **densitometry(self.histograms[name]),
+            **{f"harmonised_{key}": harmonised[key] for key in ("laa950_percent", "perc15_hu")},
+            "classes": {tissue_class: amount(voxels) for tissue_class, voxels in found.items()},
+        }
 
 
-def _cells(voxels: Ints) -> dict[str, Array]:
-    """Thirds hold equal volume, to the nearest slice. A single slice is a middle third."""
-    below = (voxels.cumsum(axis=0) - voxels / 2) / np.maximum(voxels.sum(axis=0), 1)
-    third = np.minimum((3 * below).astype(int), 2)
-    filled = voxels > 0
-    sides = {name: filled & (np.arange(2) == label - 1) for name, label in SIDES.items()}
-    thirds = {f"{s}_{t}": sides[s] & (third == k) for s in SIDES for t, k in THIRDS.items()}
-    return {"both": filled, **sides, **thirds}
+def _histograms(hu: Array, parts: Array, regions: list[Mask]) -> list[Ints]:
+    def count(cells: Mask) -> Ints:
+        values = [
+            hu[index][parts[index] == part + 1] for index, part in np.argwhere(cells).tolist()
+        ]
+        return histogram(np.concatenate([np.empty(0, np.int16), *values]))
+
+    return in_threads(count, regions)

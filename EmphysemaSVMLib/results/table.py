@@ -13,6 +13,8 @@ _COLUMNS = {
     "laa910_percent": "LAA-910 (%)",
     "perc15_hu": "Perc15 (HU)",
     "mean_hu": "Mean (HU)",
+    "harmonised_laa950_percent": "Harmonised LAA-950 (%)",
+    "harmonised_perc15_hu": "Harmonised Perc15 (HU)",
 }
 
 
@@ -29,6 +31,16 @@ def regional_table(results: dict[str, Any]) -> tuple[list[str], list[list[Cell]]
         for name, figures in results["regions"].items()
     ]
     return ["Region", *_COLUMNS.values()], rows
+
+
+def subtype_table(results: dict[str, Any]) -> tuple[list[str], list[list[Cell]]]:
+    """The share of each region that each emphysema class takes."""
+    rows: list[list[Cell]] = [
+        [region_title(name), *(c["emphysema_percent"] for c in figures["classes"].values())]
+        for name, figures in results["regions"].items()
+    ]
+    names = results["regions"]["both"]["classes"]
+    return ["Region", *(f"{name[:1].upper()}{name[1:]} (%)" for name in names)], rows
 
 
 def headline(results: dict[str, Any]) -> str:

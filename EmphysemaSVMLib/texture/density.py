@@ -1,16 +1,22 @@
-"""The spread of a tile's Hounsfield units."""
+"""How much tissue a tile holds, and how that is spread."""
 
 import numpy as np
 
 from EmphysemaSVMLib.arrays import Floats, Mask
+from EmphysemaSVMLib.texture.masked import log_tissue, percentiles
 
-_PERCENTILES = (1, 5, 15, 30, 50, 75)
-NAMES = tuple(f"percentile_{p}" for p in _PERCENTILES)
+_LEVELS = (2, 20, 50)
+_SPREADS = (0, 2, 7, 20, 75, 90)
+NAMES = (
+    *(f"log_p{p}" for p in _LEVELS),
+    *(f"log_p{p}_over_median" for p in _SPREADS),
+    "masked_share",
+)
 
 
-def compute(hu: Floats, mask: Mask) -> Floats:
-    """Percentiles (n, len(NAMES)) of the masked pixels of tiles (n, height, width)."""
-    ranked = np.sort(np.where(mask, hu, np.float32(4096)).reshape(len(hu), -1), axis=1)
-    last = np.maximum(np.count_nonzero(mask, axis=(1, 2)) - 1, 0)
-    ranks = np.rint(last[:, None] * np.array(_PERCENTILES) / 100).astype(np.intp)
-    return np.take_along_axis(ranked, ranks, axis=1)
+def compute(hu: Floats, mask: Mask, pixel_mm: float) -> Floats:
+    """(n, len(NAMES)) for tiles (n, size, size): percentiles of `log_tissue`."""
+    levels, spreads = np.hsplit(
+        percentiles(log_tissue(hu), mask, _LEVELS + _SPREADS), [len(_LEVELS)]
+    )
+    return np.column_stack([levels, spreads - levels[:, -1:], mask.mean(axis=(1, 2))])

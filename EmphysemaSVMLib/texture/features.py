@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from EmphysemaSVMLib.arrays import Array, Floats, Mask
-from EmphysemaSVMLib.texture import density, gldm, glrlm, sgldm
+from EmphysemaSVMLib.texture import density, gldm, glrlm, holes, sgldm
 from EmphysemaSVMLib.texture.directions import ANGLES
 from EmphysemaSVMLib.texture.settings import Settings
 from EmphysemaSVMLib.texture.tiles import Tiles
 
 _ON_GREY_LEVELS = {"sgldm": sgldm, "glrlm": glrlm, "gldm": gldm}
-_ON_HU = {"density": density}
+_ON_HU = {"density": density, "holes": holes}
+_PIXELS_PER_BATCH = 2**17  # stays in cache
 _GROWS_WITH_AREA = np.array([name.endswith("non_uniformity") for name in glrlm.MEASURES])
 
 
@@ -31,13 +32,17 @@ def feature_names(settings: Settings) -> list[str]:
 
 def features(tiles: Tiles, settings: Settings) -> Floats:
     """One row per tile, in the order of `feature_names`."""
-    if not len(tiles):
-        return np.empty((0, len(feature_names(settings))))
+    step = max(_PIXELS_PER_BATCH // settings.tile_px**2, 1)
+    batches = [_features(tiles[at : at + step], settings) for at in range(0, len(tiles), step)]
+    return np.concatenate(batches) if batches else np.empty((0, len(feature_names(settings))))
+
+
+def _features(tiles: Tiles, settings: Settings) -> Floats:
     levels = grey_levels(tiles, settings)
     columns = []
     for name in settings.feature_sets:
         if name in _ON_HU:
-            columns.append(_ON_HU[name].compute(tiles.hu, tiles.mask))
+            columns.append(_ON_HU[name].compute(tiles.hu, tiles.mask, settings.pixel_mm))
             continue
         values = _ON_GREY_LEVELS[name].compute(levels, settings.grey_levels)
         if name == "glrlm":

@@ -2,9 +2,15 @@
 
 from EmphysemaSVMLib.arrays import Floats, Mask
 
-_DENSE_HU = -600
+_DENSE_HU = -700
+_WALL_HU = -550
 
 
 def parenchyma(hu: Floats, lungs: Mask) -> Mask:
-    """The lung without its vessels and without the chest wall."""
-    return lungs & (hu < _DENSE_HU)
+    """Without vessels, chest wall and the pixels beside them, where small airways lie too."""
+    kept, clear = lungs & (hu <= _DENSE_HU), hu <= _WALL_HU
+    kept[1:] &= clear[:-1]
+    kept[:-1] &= clear[1:]
+    kept[:, 1:] &= clear[:, :-1]
+    kept[:, :-1] &= clear[:, 1:]
+    return kept

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from EmphysemaSVMLib.errors import EmphysemaSVMError, require_within
 
-FEATURE_SETS = ("sgldm", "glrlm", "gldm", "density")
+FEATURE_SETS = ("sgldm", "glrlm", "gldm", "density", "holes")
 
 
 @dataclass(frozen=True)
 class Settings:
-    feature_sets: tuple[str, ...] = ("glrlm", "density")
+    feature_sets: tuple[str, ...] = ("glrlm", "density", "holes")
     tile_px: int = 20
     pixel_mm: float | None = 1.1
     """None takes the median of the training images."""

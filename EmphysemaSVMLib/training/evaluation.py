@@ -25,16 +25,14 @@ def evaluate(
     inside = model.card.get("recipe", {}).get("tiles_inside", False)
     recipe = Recipe(model.settings, tiles_inside=inside)
     labelled = label_tiles(regions, recipe, progress, limit=False)
-    if NORMAL not in labelled.class_names and len(unknown := _foreign(labelled, model)) > 1:
+    unknown = [name for name in labelled.class_names if name not in (*model.classes, EMPHYSEMA)]
+    if unknown and NORMAL not in labelled.class_names:  # one of them may be meant as normal
         raise EmphysemaSVMError(
-            f'None of the classes ({", ".join(unknown[:8])}) is normal lung. Name one "normal".'
+            f"None of the classes ({', '.join(labelled.class_names[:8])}) is normal lung. "
+            'Name one "normal".'
         )
     channels = model.channels(features(labelled.tiles, model.settings))
     return score_tiles(labelled, model.classes, channels, np.ones(len(channels), bool))
-
-
-def _foreign(labelled: LabelledTiles, model: Model) -> list[str]:
-    return [name for name in labelled.class_names if name not in model.classes]
 
 
 def subtypes_in(classes: Sequence[str], labelled: LabelledTiles) -> Ints:

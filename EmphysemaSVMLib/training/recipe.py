@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
+from EmphysemaSVMLib import defaults
 from EmphysemaSVMLib.errors import EmphysemaSVMError, require_within
 from EmphysemaSVMLib.svm.grids import ParameterGrid, paper_grid, quick_grid
 from EmphysemaSVMLib.svm.kernels import PARAMETERS, Kernel
@@ -15,7 +16,7 @@ class Recipe:
     """An SVM parameter left at None is searched."""
 
     settings: Settings = field(default_factory=Settings)
-    kernel: str = "rbf"
+    kernel: str = defaults.KERNEL
     c: float | None = None
     sigma: float | None = None
     gamma: float | None = None

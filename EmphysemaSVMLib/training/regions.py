@@ -10,9 +10,10 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from EmphysemaSVMLib.arrays import Array, Ints, Mask
+from EmphysemaSVMLib.ct.harmonising import Measured
 from EmphysemaSVMLib.ct.lungs import find_lungs
 from EmphysemaSVMLib.ct.masks import bounding_box, lungs_from_mask, on_grid
-from EmphysemaSVMLib.ct.measuring import Measured, measure
+from EmphysemaSVMLib.ct.measuring import measure
 from EmphysemaSVMLib.ct.slabs import slab
 from EmphysemaSVMLib.ct.volume import Volume
 from EmphysemaSVMLib.errors import EmphysemaSVMError

@@ -61,9 +61,11 @@ def train_tiles(
     base: Model | None = None,
     name: str = "Custom model",
     progress: Progress = silent,
+    classes: tuple[str, ...] | None = None,
 ) -> Training:
+    """Tiles whose class is not among the model's `classes` count as emphysema of no subtype."""
     layout = plan(labelled, recipe, refining=base is not None)
-    classes = base.classes if base else labelled.class_names
+    classes = classes or (base.classes if base else labelled.class_names)
     settings_for = fitted_window(labelled.tiles, labelled.settings)
     computed = lru_cache(8)(lambda settings: features(labelled.tiles, settings))
 

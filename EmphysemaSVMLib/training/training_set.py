@@ -13,7 +13,7 @@ import numpy as np
 from EmphysemaSVMLib import archive
 from EmphysemaSVMLib.archive import Archive, Header
 from EmphysemaSVMLib.arrays import Array
-from EmphysemaSVMLib.ct.measuring import Measured
+from EmphysemaSVMLib.ct.harmonising import Measured
 from EmphysemaSVMLib.errors import require_within
 from EmphysemaSVMLib.training.regions import Crop, Region
 

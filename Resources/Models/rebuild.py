@@ -1,56 +1,41 @@
-"""Rebuild the bundled model. From the repository root: python -m Resources.Models.rebuild"""
+"""Rebuild the bundled models. From the repository root: python -m Resources.Models.rebuild"""
 
+import sys
 from dataclasses import replace
 
-import numpy as np
-import SimpleITK as sitk
-from scipy import ndimage
-
-from EmphysemaSVMLib.classes import EMPHYSEMA, NORMAL
 from EmphysemaSVMLib.model import bundled_path
-from EmphysemaSVMLib.texture.tiles import Tiles
-from EmphysemaSVMLib.training.recipe import Recipe
-from EmphysemaSVMLib.training.regions import Region, Study, evenly
-from EmphysemaSVMLib.training.tiling import LabelledTiles, region_tiles
-from EmphysemaSVMLib.training.trainer import train_tiles
-from Testing.real_data import clean_stacks, patches
+from EmphysemaSVMLib.svm.kernels import PARAMETERS
+from EmphysemaSVMLib.training.summary import card_text
+from Resources.Models import examples, recipe
 
-RECIPE = Recipe(refine=False, normal_weight=1.5)
-TILES_PER_STACK = 150
-
-
-def roughened(region: Region, rng: np.random.Generator) -> Region:
-    """As a sharp, noisy CT kernel would show it."""
-    crops = []
-    for crop in region.crops:
-        hu = crop.slab + rng.normal(0, 20, crop.slab.shape)
-        crops.append(replace(crop, slab=hu + 1.5 * (hu - ndimage.gaussian_filter(hu, 1))))
-    return replace(region, crops=tuple(crops))
+_NOTES = [
+    "The scores are for the 1,337 unchanged patches in block folds; README.md beside the bundled "
+    "models gives those on whole scans. The tile counts include varied copies.",
+]
+_CREDITS = [
+    "Patches and their labels: the Chest Imaging Platform, Brigham and Women's Hospital, under "
+    "https://github.com/acil-bwh/ChestImagingPlatform/blob/develop/License.txt",
+    "Clean slices (model-labelled): eight patients from The Cancer Imaging Archive, CC BY 3.0 and "
+    "4.0. README.md beside the bundled models lists the collections.",
+]
 
 
-def main() -> None:
-    rng = np.random.default_rng(RECIPE.seed)
-    examples = [
-        (Study(patch.image).whole(NORMAL if patch.name == "NT" else EMPHYSEMA), patch.block)
-        for patch in patches()
-    ]
-    for index, stack in enumerate(clean_stacks().values()):
-        examples.append((Study(sitk.ReadImage(stack)).whole(NORMAL), 10 + index))
-    parts, rows = [], []
-    for region, group in examples:
-        for version in (region, roughened(region, rng)):
-            tiles = region_tiles(version, RECIPE.settings)
-            parts.append(tiles[evenly(len(tiles), TILES_PER_STACK)])
-            rows += [(int(region.tissue_class != NORMAL), group)] * len(parts[-1])
-    classes, groups = np.array(rows).T
-    labelled = LabelledTiles(
-        Tiles.join(parts), RECIPE.settings, (NORMAL, EMPHYSEMA), classes, groups, groups,
-        np.ones(len(rows)),
-    )  # fmt: skip
-    training = train_tiles(labelled, RECIPE, name="Bundled RBF")
-    training.model.save(bundled_path("rbf"))
-    print(training.model.summary(), training.report["cross_validation"]["accuracy"])
+def main(kernels: list[str]) -> None:
+    labelled, pool = examples.gather(recipe.SEED)
+    for kernel in kernels:
+        model = recipe.fit(labelled, pool, recipe.recipe(kernel))
+        # Scores on hard and varied tiles would mean little to a reader.
+        scores = recipe.held_out(labelled, pool, recipe.with_parameters_of(model)).scores()
+        card = model.card | {
+            "cross_validation": scores | {"folds": scores["groups"], "tuning_nested": False},
+            "grouped_by": "block",
+            "notes": _NOTES,
+            "credits": _CREDITS,
+        }
+        model = replace(model, name=f"Bundled {kernel} model", card=card)
+        model.save(bundled_path(kernel))
+        print(card_text(model), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:] or list(PARAMETERS))
