@@ -1,0 +1,114 @@
+"""Slicer's MRML widgets. CALLABLE and SIGNALS list what their headers offer to Python."""
+
+import weakref
+from functools import partial
+from typing import ClassVar
+
+from PyQt5 import QtCore, QtWidgets, sip
+
+from Testing.desktop.properties import row, stored, with_setters
+
+
+class qMRMLWidget(QtWidgets.QWidget):
+    CALLABLE = ("mrmlScene", "setMRMLScene")
+    SIGNALS: ClassVar = {"mrmlSceneChanged(vtkMRMLScene*)": "_sceneChanged"}
+    _sceneChanged = QtCore.pyqtSignal(object)
+    _scene = None
+
+    def mrmlScene(self):
+        return self._scene
+
+    def setMRMLScene(self, scene):
+        self._scene = scene
+        self._sceneChanged.emit(scene)
+
+
+@with_setters
+class qMRMLNodeComboBox(QtWidgets.QWidget):
+    CALLABLE = (
+        *("mrmlScene", "setMRMLScene", "currentNode", "setCurrentNode", "setCurrentNodeID"),
+        *("nodeCount", "nodeFromIndex"),
+    )
+    SIGNALS: ClassVar = {
+        "currentNodeChanged(vtkMRMLNode*)": "_nodeChanged",
+        "currentNodeChanged(bool)": "_validChanged",
+    }
+    _nodeChanged = QtCore.pyqtSignal(object)
+    _validChanged = QtCore.pyqtSignal(bool)
+    currentNodeIDChanged = QtCore.pyqtSignal(str)
+    nodeTypes = stored("nodeTypes", "QStringList", [], "_refresh")
+    showHidden = stored("showHidden", bool, False, "_refresh")
+    showChildNodeTypes = stored("showChildNodeTypes", bool, True, "_refresh")
+    noneEnabled = stored("noneEnabled", bool, False, "_refresh")
+    noneDisplay = stored("noneDisplay", str, "None", "_refresh")
+    baseName = stored("baseName", str, "")
+    addEnabled = stored("addEnabled", bool, True)
+    removeEnabled = stored("removeEnabled", bool, True)
+    editEnabled = stored("editEnabled", bool, False)
+    renameEnabled = stored("renameEnabled", bool, False)
+    selectNodeUponCreation = stored("selectNodeUponCreation", bool, True)
+    currentNodeID = QtCore.pyqtProperty(
+        str, lambda self: self._id, lambda self, node_id: self._refresh(node_id or "")
+    )
+
+    def __init__(self, parent=None):
+        super().__init__(parent)
+        self._scene, self._id, self._observers = None, "", []
+        self._box = QtWidgets.QComboBox()
+        row(self, self._box)
+        self.setEnabled(False)
+
+    def mrmlScene(self):
+        return self._scene
+
+    def setMRMLScene(self, scene):
+        for observer in self._observers:
+            self._scene.RemoveObserver(observer)
+        self._scene, self._observers = scene, []
+        if scene:
+            changed = partial(self._scene_changed, weakref.ref(self))
+            for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent):
+                self._observers.append(scene.AddObserver(event, changed))
+        self.setEnabled(scene is not None)
+        self._refresh()
+
+    def currentNode(self):
+        return self._scene.GetNodeByID(self._id) if self._id else None
+
+    def setCurrentNode(self, node):
+        self._refresh(node.GetID() if node else "")
+
+    def nodeCount(self):
+        return len(self._nodes())
+
+    def nodeFromIndex(self, index):
+        return dict(enumerate(self._nodes())).get(index)
+
+    @staticmethod
+    def _scene_changed(reference, *_):
+        if (selector := reference()) and not sip.isdeleted(selector):
+            selector._refresh()
+
+    def _nodes(self):
+        return [node for node in self._scene.GetNodes() if self._lists(node)] if self._scene else []
+
+    def _lists(self, node):
+        if node.GetHideFromEditors() and not self.showHidden:
+            return False
+        if self.showChildNodeTypes:
+            return any(map(node.IsA, self.nodeTypes))
+        return node.GetClassName() in self.nodeTypes
+
+    def _refresh(self, wanted=None):
+        names = {"": self.noneDisplay} if self.noneEnabled else {}
+        names |= {node.GetID(): node.GetName() for node in self._nodes()}
+        chosen = self._id if wanted is None else wanted
+        if chosen not in names:
+            chosen = next(iter(names), "") if wanted is None else ""
+        self._box.clear()
+        self._box.addItem(names.get(chosen, ""))
+        if chosen != self._id:
+            self._id = chosen
+            self._nodeChanged.emit(self.currentNode())
+            self._validChanged.emit(bool(chosen))
+            self.currentNodeIDChanged.emit(chosen)
