@@ -1,5 +1,6 @@
 """CT + model → Detection."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,23 +10,20 @@ import SimpleITK as sitk
 
 from EmphysemaSVMLib import defaults
 from EmphysemaSVMLib.arrays import Array
-from EmphysemaSVMLib.classes import PARASEPTAL
 from EmphysemaSVMLib.ct.harmonising import Corrections, Measured
 from EmphysemaSVMLib.ct.lungs import find_lungs
-from EmphysemaSVMLib.ct.masks import lungs_from_mask
+from EmphysemaSVMLib.ct.masks import LungMask
 from EmphysemaSVMLib.ct.measuring import measure
 from EmphysemaSVMLib.ct.phantom import SYNTHETIC_KEY
-from EmphysemaSVMLib.ct.pleura import subpleural
 from EmphysemaSVMLib.ct.slabs import SLAB_MM
 from EmphysemaSVMLib.ct.volume import Volume
 from EmphysemaSVMLib.errors import require_within
+from EmphysemaSVMLib.labelling import Labeller
 from EmphysemaSVMLib.model import Model, bundled_model
-from EmphysemaSVMLib.progress import Progress, in_threads, part, silent
-from EmphysemaSVMLib.results.regions import Regions, thirds
+from EmphysemaSVMLib.progress import Progress, part, silent
+from EmphysemaSVMLib.results.regions import Regions, thirds, whole_parts
 from EmphysemaSVMLib.tile_map import TileMap, classify
 from EmphysemaSVMLib.version import __version__
-
-_PARASEPTAL_DEPTH_MM = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +33,11 @@ class Detection:
     volume: Volume
     lung_array: Array
     regions: Regions
+    lobes: Regions | None
     model: Model
     measured: Measured | None
     tile_map: TileMap
+    labeller: Labeller
     sensitivity: float
     overlap: float
     own_lungs: bool
@@ -56,43 +56,14 @@ class Detection:
     @cached_property
     def probability(self) -> sitk.Image:
         """Of emphysema of any class; 0 outside the lungs."""
-        probability = np.zeros(self.lung_array.shape, np.float32)
-        slices, box = self.tile_map.box[0], self.tile_map.box[1:]
-        for index in range(slices.start, slices.stop):
-            values = self.tile_map.on_voxels(self.tile_map.coarse(index)[0]).clip(0, 1)
-            probability[index][box] = values * (self.lung_array[index][box] > 0)
-        return self.volume.grid.to_image(probability)
+        return self.volume.grid.to_image(self.labeller.probability())
 
     @cached_property
     def label_array(self) -> Array:
         """`labels` in the orientation of `volume.hu`."""
         labels = np.zeros(self.lung_array.shape, np.uint8)
-        slices, box = self.tile_map.box[0], self.tile_map.box[1:]
-
-        def fill(index: int) -> None:
-            labels[index][box] = self._label_slice(index) * (self.lung_array[index][box] > 0)
-
-        in_threads(fill, range(slices.start, slices.stop))
+        self.labeller.fill(labels, 1 - self.sensitivity)
         return labels
-
-    def _label_slice(self, index: int) -> Array:
-        emphysema, *subtypes = self.tile_map.coarse(index)
-        found = self.tile_map.on_voxels(emphysema) > 1 - self.sensitivity
-        labels = found.astype(np.uint8) + 1
-        if len(subtypes) > 1 and found.any():
-            odds = np.array([self.tile_map.on_voxels(subtype)[found] for subtype in subtypes])
-            if PARASEPTAL in self.model.classes:
-                self._keep_to_pleura(odds, index, found)
-            labels[found] = 2 + np.argmax(odds, axis=0)
-        return labels
-
-    def _keep_to_pleura(self, odds: Array, index: int, found: Array) -> None:
-        """Paraseptal emphysema is defined by where it lies, which a tile alone cannot tell."""
-        paraseptal = self.model.classes.index(PARASEPTAL) - 1
-        if (odds[paraseptal] >= odds.max(axis=0)).any():
-            lungs = self.lung_array[index][self.tile_map.box[1:]]
-            rim = subpleural(lungs, self.volume.grid.spacing_mm[1:], _PARASEPTAL_DEPTH_MM)
-            odds[paraseptal, ~rim[found]] = -1
 
     @cached_property
     def emphysema_voxels(self) -> Array:
@@ -128,7 +99,14 @@ class Detection:
             },
             "labels": {str(label): name for label, name in enumerate(self.model.classes, 1)},
             "regions": self.regions.figures(self.emphysema_voxels, self.model.classes),
+            "lobes": self._lobe_figures(),
         }
+
+    def _lobe_figures(self) -> dict[str, Any]:
+        if self.lobes is None:
+            return {}
+        found = self.lobes.emphysema_voxels(self.label_array, len(self.model.classes))
+        return self.lobes.figures(found, self.model.classes)
 
     def with_sensitivity(self, sensitivity: float) -> "Detection":
         """The same tiles under another threshold. No feature is computed again."""
@@ -141,6 +119,7 @@ def detect(
     model: Model | None = None,
     lung_mask: sitk.Image | None = None,
     *,
+    lobe_names: Mapping[int, str] | None = None,
     sensitivity: float = defaults.SENSITIVITY,
     overlap: float = defaults.OVERLAP,
     progress: Progress = silent,
@@ -148,7 +127,8 @@ def detect(
     """Segment emphysema in a chest CT in Hounsfield units, and measure it by region.
 
     A voxel is emphysema where its probability exceeds 1 - `sensitivity`. `overlap` is the share
-    of a tile's width that it has in common with the next. `lung_mask` may lie on any grid.
+    of a tile's width that it has in common with the next. `lung_mask` may lie on any grid. If it
+    has three or more labels they are measured as lobes, under their `lobe_names`.
     """
     _check_sensitivity(sensitivity)
     require_within("The tile overlap", overlap, 0, 0.9)
@@ -156,18 +136,23 @@ def detect(
     progress(0, "Finding the lungs")
     volume = Volume.of(image)
     spacing_mm = volume.grid.spacing_mm
-    if lung_mask is None:
-        lungs = find_lungs(volume.hu, spacing_mm, part(progress, 0.05, 0.3))
-    else:
-        lungs = lungs_from_mask(lung_mask, volume)
+    own = None if lung_mask is None else LungMask(lung_mask, volume)
+    lungs = own.sides if own else find_lungs(volume.hu, spacing_mm, part(progress, 0.05, 0.3))
     progress(0.3, "Harmonising")
     measured = measure(volume.hu, lungs, spacing_mm) if model.settings.harmonise else None
     tile_map = classify(volume, lungs, measured, model, overlap, part(progress, 0.35, 0.85))
     progress(0.85, "Measuring regions")
+    lobes = None
+    if own and len(own.values) > 2:
+        names = [(lobe_names or {}).get(value, f"Label {value}") for value in own.values]
+        names = [f"{n} ({k})" if names.count(n) > 1 else n for k, n in enumerate(names, 1)]
+        lobes = Regions(volume, own.parts, len(names), whole_parts(names), tile_map.harmonised)
     detection = Detection(
         volume=volume,
         lung_array=lungs,
         regions=Regions(volume, lungs, 2, thirds, tile_map.harmonised),
+        lobes=lobes,
+        labeller=Labeller(tile_map, lungs, model.classes, spacing_mm),
         model=model,
         measured=measured,
         tile_map=tile_map,

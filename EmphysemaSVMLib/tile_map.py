@@ -13,7 +13,7 @@ from EmphysemaSVMLib.ct import resampling
 from EmphysemaSVMLib.ct.harmonising import Harmoniser, Measured
 from EmphysemaSVMLib.ct.masks import bounding_box
 from EmphysemaSVMLib.ct.slabs import slab, slab_centres
-from EmphysemaSVMLib.ct.volume import Volume
+from EmphysemaSVMLib.ct.volume import Box, Volume
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.model import Model
 from EmphysemaSVMLib.planes import Plane
@@ -31,8 +31,8 @@ _SURE = 0.002  # no single tile may outvote its neighbours by more than these od
 @dataclass(frozen=True)
 class TileMap:
     values: Floats
-    """(plane, channel, row, column): P(emphysema), then P(class | emphysema) of each class."""
-    box: tuple[slice, ...]
+    """(channel, plane, row, column): P(emphysema), then P(class | emphysema) of each class."""
+    box: Box
     """The part of the volume that it covers."""
     centres: tuple[Floats, Floats, Floats]
     """Of the tiles along each axis, in voxels of the volume."""
@@ -45,18 +45,17 @@ class TileMap:
             for centres, span in zip(self.centres, self.box, strict=True)
         ]
 
-    @cached_property
-    def _on_slices(self) -> Floats:
-        flat = self._weights[0] @ self.values.reshape(len(self.values), -1)
-        return flat.reshape(-1, *self.values.shape[1:])
-
-    def coarse(self, index: int) -> Floats:
-        """(channel, row, column) at the tile centres of one slice of the volume."""
-        return self._on_slices[index - self.box[0].start]
-
-    def on_voxels(self, coarse: Floats) -> Floats:
-        """One channel of `coarse`, interpolated onto the voxels of the box."""
-        return resampling.apply(self._weights[1], self._weights[2], coarse)
+    def on_voxels(self, channel: int, box: Box) -> Floats:
+        """One channel, interpolated onto a box of voxels within `self.box`."""
+        values = self.values[channel]
+        # The axis that grows least goes first, so that the arrays stay small for longest.
+        for axis in np.argsort(
+            [(s.stop - s.start) / n for s, n in zip(box, values.shape, strict=True)]
+        ):
+            start = self.box[axis].start
+            weights = self._weights[axis][box[axis].start - start : box[axis].stop - start]
+            values = resampling.along(axis, weights, values)
+        return values
 
 
 def classify(
@@ -118,7 +117,7 @@ def classify(
         for span, axis in zip(box[1:], axes, strict=True)
     )
     return TileMap(
-        np.ascontiguousarray(np.moveaxis(values, -1, 1)),
+        np.ascontiguousarray(np.moveaxis(values, -1, 0)),
         box,
         (levels, centres[0], centres[1]),
         HarmonisedImage(planes, (nearest, row, column)) if measured else None,

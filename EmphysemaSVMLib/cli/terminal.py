@@ -28,6 +28,6 @@ def print_results(results: dict[str, Any], folder: Path) -> None:
     header, rows = regional_table(results)
     print(headline(results), as_text(header[:8], [row[:8] for row in rows]), sep="\n\n")
     header, rows = subtype_table(results)
-    if len(header) > 2:
+    if len(header) > 1:
         print(f"\n{as_text(header, rows)}")
     print(f"\nWritten to {folder}. For research, not diagnosis.")

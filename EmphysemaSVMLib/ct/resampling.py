@@ -29,5 +29,11 @@ def apply(rows: csr_array, columns: csr_array, plane: Array) -> Floats:
     return rows @ np.ascontiguousarray((columns @ plane.T.astype(np.float32, order="C")).T)
 
 
+def along(axis: int, weights: csr_array, values: Floats) -> Floats:
+    first = np.moveaxis(values, axis, 0)
+    result = weights @ np.ascontiguousarray(first).reshape(len(first), -1)
+    return np.moveaxis(result.reshape(-1, *first.shape[1:]), 0, axis)
+
+
 def _normalised(weights: Floats) -> csr_array:
     return csr_array((weights / weights.sum(axis=1, keepdims=True)).astype(np.float32))

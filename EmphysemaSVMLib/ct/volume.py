@@ -12,6 +12,7 @@ from EmphysemaSVMLib.arrays import Array
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 
 Spacing = tuple[float, float, float]
+Box = tuple[slice, ...]
 
 MAX_VOXELS = 2**31
 _LUNG_CEILING_HU = -400
@@ -65,8 +66,22 @@ class Grid:
 
     def to_array(self, image: sitk.Image) -> Array:
         """An oriented view of `image`, valid only while `image` lives."""
-        stored = sitk.GetArrayViewFromImage(image).reshape((*self.size, 1)[2::-1])
-        return np.flip(stored.transpose(self._order), self._flips)
+        return self.orient(sitk.GetArrayViewFromImage(image))
+
+    def orient(self, stored: Array) -> Array:
+        """An oriented view of an array in the image's own order."""
+        return np.flip(stored.reshape((*self.size, 1)[2::-1]).transpose(self._order), self._flips)
+
+    def voxel_of(self, index: Sequence[float]) -> Array:
+        """From the image's (i, j, k) to the oriented array's (slice, row, column)."""
+        return self._flipped(np.array(index[::-1], float)[self._order])
+
+    def index_of(self, voxel: Sequence[float]) -> list[float]:
+        return self._flipped(np.array(voxel, float))[np.argsort(self._order)][::-1].tolist()
+
+    def _flipped(self, voxel: Array) -> Array:
+        last = np.array((*self.size, 1)[2::-1])[self._order] - 1
+        return np.where(np.isin(range(3), self._flips), last - voxel, voxel)
 
     def to_image(self, array: Array) -> sitk.Image:
         stored = np.flip(array, self._flips).transpose(np.argsort(self._order))

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 Cell = str | float | None
+Table = tuple[list[str], list[list[Cell]]]
 
 _COLUMNS = {
+    "emphysema_percent": "Emphysema (%)",
     "volume_ml": "Volume (mL)",
     "emphysema_ml": "Emphysema (mL)",
-    "emphysema_percent": "Emphysema (%)",
     "laa950_percent": "LAA-950 (%)",
     "laa910_percent": "LAA-910 (%)",
     "perc15_hu": "Perc15 (HU)",
@@ -24,23 +25,31 @@ def region_title(name: str) -> str:
     return f"{name.replace('_', ' ').capitalize()} third"
 
 
-def regional_table(results: dict[str, Any]) -> tuple[list[str], list[list[Cell]]]:
-    """The header, and a row for each region."""
-    rows: list[list[Cell]] = [
-        [region_title(name), *(figures[key] for key in _COLUMNS)]
-        for name, figures in results["regions"].items()
-    ]
+def _titled(results: dict[str, Any]) -> list[tuple[str, dict[str, Any]]]:
+    regions = [(region_title(name), figures) for name, figures in results["regions"].items()]
+    return [*regions, *results["lobes"].items()]
+
+
+def regional_table(results: dict[str, Any]) -> Table:
+    """A row for each region, then for each lobe."""
+    rows = [[title, *(figures[key] for key in _COLUMNS)] for title, figures in _titled(results)]
     return ["Region", *_COLUMNS.values()], rows
 
 
-def subtype_table(results: dict[str, Any]) -> tuple[list[str], list[list[Cell]]]:
-    """The share of each region that each emphysema class takes."""
-    rows: list[list[Cell]] = [
-        [region_title(name), *(c["emphysema_percent"] for c in figures["classes"].values())]
-        for name, figures in results["regions"].items()
+def subtype_table(results: dict[str, Any]) -> Table:
+    """The share of each region that each emphysema class takes, if there are several."""
+    names = [*results["regions"]["both"]["classes"]]
+    names = names if len(names) > 1 else []
+    rows = [
+        [title, *(figures["classes"][name]["emphysema_percent"] for name in names)]
+        for title, figures in _titled(results)
     ]
-    names = results["regions"]["both"]["classes"]
-    return ["Region", *(f"{name[:1].upper()}{name[1:]} (%)" for name in names)], rows
+    return ["Region", *(f"{name[:1].upper()}{name[1:]} share (%)" for name in names)], rows
+
+
+def full_table(results: dict[str, Any]) -> Table:
+    (header, rows), (more, shares) = regional_table(results), subtype_table(results)
+    return header + more[1:], [row + share[1:] for row, share in zip(rows, shares, strict=True)]
 
 
 def headline(results: dict[str, Any]) -> str:

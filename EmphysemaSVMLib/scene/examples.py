@@ -3,23 +3,46 @@
 from collections.abc import Mapping
 
 import slicer
+import vtk
 
-from EmphysemaSVMLib.classes import recognise
+from EmphysemaSVMLib.classes import EMPHYSEMA, NORMAL, recognise
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.results.segments import RESULT_TAG
-from EmphysemaSVMLib.scene.images import Node, image_from_segment
+from EmphysemaSVMLib.scene import nodes
+from EmphysemaSVMLib.scene.images import image_from_segment
+from EmphysemaSVMLib.scene.nodes import Node, segments_of
+from EmphysemaSVMLib.scene.segments import new_segment
 from EmphysemaSVMLib.training.regions import Segment
 
+_CLASS_TAG = "EmphysemaSVM.Class"
+_UNUSED = "-"  # an empty tag would not survive saving
 
-def suggest_classes(node: Node) -> dict[str, str]:
-    """By name. Results are left out: a model would learn nothing from its own answers."""
-    segmentation = node.GetSegmentation()
-    segments = {key: segmentation.GetSegment(key) for key in segmentation.GetSegmentIDs()}
-    return {
-        key: tissue_class
-        for key, segment in segments.items()
-        if not segment.HasTag(RESULT_TAG) and (tissue_class := recognise(segment.GetName()))
-    }
+
+def example_segments(volume: Node) -> Node:
+    """The volume's segmentation to paint in, with a ready-named segment for each class."""
+    node = nodes.output(volume, nodes.EXAMPLES, "vtkMRMLSegmentationNode")
+    node.CreateDefaultDisplayNodes()
+    node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
+    for label, name in enumerate((NORMAL, EMPHYSEMA), 1):
+        if name not in suggest_classes(node).values():
+            node.GetSegmentation().AddSegment(new_segment(name, label))
+    return node
+
+
+def assign_class(segment: Node, tissue_class: str | None) -> None:
+    """Kept on the segment, so that it is saved with it. None leaves the segment out."""
+    segment.SetTag(_CLASS_TAG, tissue_class or _UNUSED)
+
+
+def suggest_classes(node: Node | None) -> dict[str, str]:
+    """As assigned, or else by name. A model would learn nothing from its own results."""
+    classes = {}
+    for key, segment in segments_of(node).items():
+        if segment.GetTag(_CLASS_TAG, assigned := vtk.reference("")):
+            classes[key] = str(assigned)
+        elif not segment.HasTag(RESULT_TAG):
+            classes[key] = recognise(segment.GetName()) or _UNUSED
+    return {key: name for key, name in classes.items() if name != _UNUSED}
 
 
 def assigned_segments(node: Node, classes: Mapping[str, str], volume: Node) -> list[Segment]:
@@ -28,10 +51,7 @@ def assigned_segments(node: Node, classes: Mapping[str, str], volume: Node) -> l
             'No segment has a class. Paint segments named "normal" and "emphysema", or assign some.'
         )
     masks = {key: image_from_segment(node, key, volume) for key in classes}
-    return [
-        Segment(node.GetSegmentation().GetSegment(key).GetName(), classes[key], mask)
-        for key, mask in masks.items()
-    ]
+    return [Segment(segments_of(node)[key].GetName(), classes[key], masks[key]) for key in classes]
 
 
 def patient_of(volume: Node) -> str:

@@ -1,7 +1,5 @@
 """MRML nodes to images and back. Slicer's RAS meets ITK's LPS here and nowhere else."""
 
-from typing import Any
-
 import numpy as np
 import SimpleITK as sitk
 import slicer
@@ -13,24 +11,33 @@ from EmphysemaSVMLib.arrays import Array
 from EmphysemaSVMLib.ct.phantom import SYNTHETIC_KEY
 from EmphysemaSVMLib.ct.volume import Grid
 from EmphysemaSVMLib.errors import EmphysemaSVMError
-
-Node = Any
-"""An MRML node. VTK's wrappers carry no types."""
+from EmphysemaSVMLib.scene.nodes import Node
 
 _SWAP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
 def image_from_volume(node: Node) -> sitk.Image:
     """In the node's own coordinates, before any parent transform."""
-    if node is None or not node.IsA("vtkMRMLVolumeNode") or node.IsA("vtkMRMLLabelMapVolumeNode"):
-        raise EmphysemaSVMError("Select a CT volume.")
-    if node.GetImageData() is None:
-        raise EmphysemaSVMError("The selected volume is empty. Load a CT into it.")
+    _check_volume(node)
     node.GetIJKToRASMatrix(matrix := vtk.vtkMatrix4x4())
     image = _image(voxels(node.GetImageData()), slicer.util.arrayFromVTKMatrix(matrix))
     if node.GetAttribute(SYNTHETIC_KEY):
         image.SetMetaData(SYNTHETIC_KEY, "true")
     return image
+
+
+def _check_volume(node: Node) -> None:
+    if node is None or not node.IsA("vtkMRMLVolumeNode") or node.IsA("vtkMRMLLabelMapVolumeNode"):
+        raise EmphysemaSVMError("Select a CT volume.")
+    if node.GetImageData() is None:
+        raise EmphysemaSVMError("The selected volume is empty. Load a CT into it.")
+
+
+def revision(node: Node) -> tuple[object, ...]:
+    """Changes whenever `image_from_volume` would."""
+    _check_volume(node)
+    node.GetIJKToRASMatrix(matrix := vtk.vtkMatrix4x4())
+    return node.GetImageData().GetMTime(), slicer.util.arrayFromVTKMatrix(matrix).tobytes()
 
 
 def image_from_segment(segmentation: Node, segment_id: str, volume: Node) -> sitk.Image:

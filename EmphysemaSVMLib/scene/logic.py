@@ -1,38 +1,92 @@
-"""What the module does to a scene, for the panel and for scripts. Names follow Slicer's style."""
+"""What the module does to a scene, for the panel and for scripts. Names follow Slicer's style.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+Slicer loads this file at every start, so each method imports the numerical code that it needs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from EmphysemaSVMLib.detection import Detection, detect
-from EmphysemaSVMLib.model import Model, load_model
+import slicer
+
+import EmphysemaSVMLib as lib
+from EmphysemaSVMLib import defaults
+from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.progress import Progress, silent
-from EmphysemaSVMLib.results.table import regional_table
-from EmphysemaSVMLib.scene.examples import assigned_segments, patient_of, suggest_classes
-from EmphysemaSVMLib.scene.images import Node, fill_volume, image_from_volume
-from EmphysemaSVMLib.scene.outputs import colour_labelmap, fill_table, follow, output
-from EmphysemaSVMLib.scene.segments import fill_segmentation
 from EmphysemaSVMLib.scene.storage import Stored
-from EmphysemaSVMLib.training.recipe import Recipe
-from EmphysemaSVMLib.training.regions import Painted, Study
-from EmphysemaSVMLib.training.training_set import TrainingSet, load_training_set
 
 if TYPE_CHECKING:
+    from EmphysemaSVMLib.model import Model
+    from EmphysemaSVMLib.scene.nodes import Node
+    from EmphysemaSVMLib.scene.outputs import Outputs
+    from EmphysemaSVMLib.training.recipe import Recipe
+    from EmphysemaSVMLib.training.regions import Painted, Study
     from EmphysemaSVMLib.training.trainer import Training
+    from EmphysemaSVMLib.training.training_set import TrainingSet
 
-
-@dataclass(frozen=True)
-class Outputs:
-    segmentationNode: Node
-    labelmapNode: Node
-    tableNode: Node
-    detection: Detection
+_MODULE = "EmphysemaSVM"
 
 
 class EmphysemaSVMLogic:
     def __init__(self) -> None:
-        self._model = Stored("EmphysemaSVM model", load_model)
-        self._examples = Stored("EmphysemaSVM training set", load_training_set)
+        super().__init__()
+        self._model: Stored[Model] = Stored("EmphysemaSVM model", lambda b: lib.load_model(b))
+        self._examples: Stored[TrainingSet] = Stored(
+            "EmphysemaSVM training set", lambda content: lib.load_training_set(content)
+        )
+        self._study: tuple[tuple[object, ...], Study] | None = None
+
+    def getParameterNode(self) -> Node:
+        """The one node that holds the panel's settings."""
+        scene = slicer.mrmlScene
+        node = scene.GetSingletonNode(_MODULE, "vtkMRMLScriptedModuleNode")
+        if node is None:
+            node = slicer.vtkMRMLScriptedModuleNode()
+            node.SetSingletonTag(_MODULE)
+            node.SetName(_MODULE)
+            node.SetAttribute("ModuleName", _MODULE)
+            node = scene.AddNode(node)
+        return node
+
+    def detect(
+        self,
+        volumeNode: Node,
+        segmentationNode: Node | None = None,
+        labelmapNode: Node | None = None,
+        tableNode: Node | None = None,
+        *,
+        lungsNode: Node | None = None,
+        lungSegmentIDs: Sequence[str] | None = None,
+        model: Model | None = None,
+        sensitivity: float = defaults.SENSITIVITY,
+        overlap: float = defaults.OVERLAP,
+        progress: Progress = silent,
+    ) -> Outputs:
+        """Fill the given nodes. Any left out are those of the volume's last run, or new ones.
+
+        `lungsNode` is a segmentation with the user's own lungs or lobes.
+        """
+        from EmphysemaSVMLib.ct.volume import Grid
+        from EmphysemaSVMLib.scene.images import image_from_volume
+        from EmphysemaSVMLib.scene.lung_segments import lung_mask, suggest_lungs
+        from EmphysemaSVMLib.scene.outputs import fill_outputs
+
+        image, mask, names = image_from_volume(volumeNode), None, None
+        if lungsNode is not None:
+            ids = suggest_lungs(lungsNode) if lungSegmentIDs is None else lungSegmentIDs
+            mask, names = lung_mask(lungsNode, ids, volumeNode, Grid.of(image))
+        detection = lib.detect(
+            image, model, mask,
+            lobe_names=names, sensitivity=sensitivity, overlap=overlap, progress=progress,
+        )  # fmt: skip
+        return fill_outputs(volumeNode, detection, segmentationNode, labelmapNode, tableNode)
+
+    def setSensitivity(self, outputs: Outputs, sensitivity: float) -> Outputs:
+        """Update the nodes of an earlier `detect`, without computing any feature again."""
+        from EmphysemaSVMLib.scene.outputs import fill_outputs
+
+        return fill_outputs(outputs.volumeNode, outputs.detection.with_sensitivity(sensitivity))
 
     @property
     def trainedModel(self) -> Model | None:
@@ -42,7 +96,7 @@ class EmphysemaSVMLogic:
     @property
     def trainingSet(self) -> TrainingSet:
         """The examples gathered in this scene. They are saved with it."""
-        return self._examples.get() or TrainingSet()
+        return self._examples.get() or lib.TrainingSet()
 
     @trainingSet.setter
     def trainingSet(self, examples: TrainingSet) -> None:
@@ -59,44 +113,42 @@ class EmphysemaSVMLogic:
 
         Without `classes` they go by the segments' names; without `subject`, by DICOM patient.
         """
-        study = Study(image_from_volume(volumeNode), subject or patient_of(volumeNode))
+        from EmphysemaSVMLib.scene.examples import assigned_segments, suggest_classes
+
         classes = suggest_classes(segmentationNode) if classes is None else classes
-        painted = study.painted(assigned_segments(segmentationNode, classes, volumeNode))
+        segments = assigned_segments(segmentationNode, classes, volumeNode)
+        painted = self._studyOf(volumeNode, subject).painted(segments)
         self.trainingSet = self.trainingSet.added(painted.regions)
         return painted
 
+    def countTiles(
+        self, volumeNode: Node, segmentationNode: Node, segmentID: str, recipe: Recipe
+    ) -> int:
+        """How many tiles a segment would give; 0 if it is empty or outside the lungs."""
+        from EmphysemaSVMLib.scene.examples import assigned_segments
+        from EmphysemaSVMLib.training.tiling import label_tiles
+
+        study = self._studyOf(volumeNode)
+        segments = assigned_segments(segmentationNode, {segmentID: segmentID}, volumeNode)
+        try:
+            return len(label_tiles(study.painted(segments).regions, recipe, limit=False).tiles)
+        except EmphysemaSVMError:
+            return 0
+
+    def _studyOf(self, volumeNode: Node, subject: str = "") -> Study:
+        """The last one is kept, since finding its lungs is most of the work."""
+        from EmphysemaSVMLib.scene.examples import patient_of
+        from EmphysemaSVMLib.scene.images import image_from_volume, revision
+
+        key = (*revision(volumeNode), subject := subject or patient_of(volumeNode))
+        if self._study is None or self._study[0] != key:
+            self._study = key, lib.Study(image_from_volume(volumeNode), subject)
+        return self._study[1]
+
     def train(
         self, recipe: Recipe | None = None, base: Model | None = None, progress: Progress = silent
-    ) -> "Training":
+    ) -> Training:
         """Train on the training set. `trainedModel` changes only if that succeeds."""
-        from EmphysemaSVMLib.training.trainer import train  # needs scikit-learn
-
-        training = train(self.trainingSet.regions, recipe, base=base, progress=progress)
+        training = lib.train(self.trainingSet.regions, recipe, base=base, progress=progress)
         self._model.set(training.model)
         return training
-
-    def detect(
-        self,
-        volumeNode: Node,
-        segmentationNode: Node | None = None,
-        labelmapNode: Node | None = None,
-        tableNode: Node | None = None,
-        *,
-        model: Model | None = None,
-        progress: Progress = silent,
-    ) -> Outputs:
-        """Fill the given nodes. Any left out are those of the volume's last run, or new ones."""
-        detection = detect(image_from_volume(volumeNode), model, progress=progress)
-        classes = detection.model.classes
-        segmentation = output(volumeNode, "Emphysema", "vtkMRMLSegmentationNode", segmentationNode)
-        follow(segmentation, volumeNode)
-        segmentation.SetReferenceImageGeometryParameterFromVolumeNode(volumeNode)
-        fill_segmentation(segmentation, detection.labels, classes)
-        labelmap = output(volumeNode, "Emphysema labels", "vtkMRMLLabelMapVolumeNode", labelmapNode)
-        follow(labelmap, volumeNode)
-        fill_volume(labelmap, detection.labels)
-        colours = output(volumeNode, "Emphysema colours", "vtkMRMLColorTableNode")
-        colour_labelmap(labelmap, colours, classes)
-        table = output(volumeNode, "Emphysema by region", "vtkMRMLTableNode", tableNode)
-        fill_table(table, *regional_table(detection.results))
-        return Outputs(segmentation, labelmap, table, detection)

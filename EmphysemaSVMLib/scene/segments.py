@@ -12,7 +12,8 @@ from EmphysemaSVMLib.classes import NORMAL, describe
 from EmphysemaSVMLib.ct.masks import bounding_box
 from EmphysemaSVMLib.ct.volume import Grid
 from EmphysemaSVMLib.results.segments import RESULT_TAG, terminology
-from EmphysemaSVMLib.scene.images import Node, ijk_to_ras, voxels
+from EmphysemaSVMLib.scene.images import ijk_to_ras, voxels
+from EmphysemaSVMLib.scene.nodes import Node, segments_of
 
 _LABELMAP = "Binary labelmap"
 _CHECKSUM_TAG = "EmphysemaSVM.Checksum"
@@ -66,7 +67,7 @@ def is_untouched_result(segment: Node) -> bool:
 def _withdraw(node: Node) -> dict[str, bool]:
     """Remove our untouched segments, and return whether each was visible. Hand over the rest."""
     segmentation, visible = node.GetSegmentation(), {}
-    segments = {key: segmentation.GetSegment(key) for key in segmentation.GetSegmentIDs()}
+    segments = segments_of(node)
     untouched = [key for key, segment in segments.items() if is_untouched_result(segment)]
     for key, segment in segments.items():
         if key in untouched:

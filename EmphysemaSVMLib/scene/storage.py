@@ -2,11 +2,9 @@
 
 import base64
 from collections.abc import Callable
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import slicer
-
-from EmphysemaSVMLib.scene.images import Node
 
 
 class _Storable(Protocol):
@@ -23,7 +21,7 @@ class Stored(Generic[Value]):
         self._name, self._load = name, load
         self._decoded: tuple[int, Value] | None = None
 
-    def _node(self) -> Node | None:
+    def _node(self) -> Any:
         return slicer.mrmlScene.GetFirstNode(self._name, "vtkMRMLTextNode")
 
     def get(self) -> Value | None:

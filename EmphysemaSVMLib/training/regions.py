@@ -12,7 +12,7 @@ from scipy import ndimage
 from EmphysemaSVMLib.arrays import Array, Ints, Mask
 from EmphysemaSVMLib.ct.harmonising import Measured
 from EmphysemaSVMLib.ct.lungs import find_lungs
-from EmphysemaSVMLib.ct.masks import bounding_box, lungs_from_mask, on_grid
+from EmphysemaSVMLib.ct.masks import LungMask, bounding_box, on_grid
 from EmphysemaSVMLib.ct.measuring import measure
 from EmphysemaSVMLib.ct.slabs import slab
 from EmphysemaSVMLib.ct.volume import Volume
@@ -74,7 +74,7 @@ class Study:
         self._subject = subject or self.digest
         spacing_mm = volume.grid.spacing_mm
         if lung_mask is not None:
-            self.lungs = lungs_from_mask(lung_mask, volume)
+            self.lungs = LungMask(lung_mask, volume).sides
         elif max(np.multiply(volume.hu.shape, spacing_mm)[1:]) < _PATCH_MM:
             self.lungs = np.ones(volume.hu.shape, np.uint8)
         else:

@@ -1,0 +1,75 @@
+"""Keeps the panel's inputs in the parameter node, so that they are saved with the scene."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from EmphysemaSVMLib.scene.nodes import Node
+
+# By the end of a widget's name: its property, and the signal of a change.
+_KINDS = {
+    "Check": ("checked", "toggled(bool)"),
+    "Combo": ("currentIndex", "currentIndexChanged(int)"),
+    "Count": ("value", "valueChanged(int)"),
+    "Number": ("value", "valueChanged(double)"),
+    "Slider": ("value", "valueChanged(double)"),
+    "Path": ("currentPath", "currentPathChanged(QString)"),
+    "Selector": ("currentNodeID", "currentNodeIDChanged(QString)"),
+}
+
+
+class Binding:
+    """A widget's name is its parameter's name, and the .ui file holds the defaults."""
+
+    def __init__(self, ui: Any, changed: Callable[[], None]) -> None:
+        self.node: Node | None = None
+        self._changed, self._showing = changed, False
+        self._inputs = {
+            name: (widget, prop, getattr(widget, prop))
+            for name, widget in vars(ui).items()
+            for kind, (prop, _) in _KINDS.items()
+            if name.endswith(kind)
+        }
+        for name, (widget, _, _) in self._inputs.items():
+            signal = next(signal for kind, (_, signal) in _KINDS.items() if name.endswith(kind))
+            widget.connect(signal, self._storing(name))
+
+    @property
+    def by_user(self) -> bool:
+        """False while widgets change only to show the parameter node."""
+        return self.node is not None and not self._showing
+
+    def _storing(self, name: str) -> Callable[[Any], None]:
+        def store(value: Any) -> None:
+            if self.node is None or self._showing:
+                return
+            if name.endswith("Selector"):
+                self.node.SetNodeReferenceID(name, value or None)
+            else:
+                self.set(name, value)
+            self._changed()
+
+        return store
+
+    def get(self, name: str, default: Any = None) -> Any:
+        stored = self.node.GetParameter(name) if self.node else ""
+        return json.loads(stored) if stored else default
+
+    def set(self, name: str, value: Any) -> None:
+        if self.node:
+            self.node.SetParameter(name, json.dumps(value))
+
+    def show(self, node: Node | None) -> None:
+        """Follow `node` from now on, or nothing while a scene closes or loads."""
+        self.node = node
+        if node is None:
+            return
+        self._showing = True
+        try:
+            for name, (widget, prop, default) in self._inputs.items():
+                if name.endswith("Selector"):
+                    widget.setCurrentNode(node.GetNodeReference(name))
+                else:
+                    setattr(widget, prop, self.get(name, default))
+        finally:
+            self._showing = False

@@ -1,0 +1,73 @@
+"""The inputs of detection, and its button."""
+
+from collections.abc import Callable
+
+import qt
+from slicer.i18n import tr as _
+
+from EmphysemaSVMLib.panel.context import Context
+from EmphysemaSVMLib.panel.model_section import ModelSection
+from EmphysemaSVMLib.panel.results_section import ResultsSection
+from EmphysemaSVMLib.panel.widgets import fill_rows
+from EmphysemaSVMLib.progress import Progress
+from EmphysemaSVMLib.scene.lung_segments import suggest_lungs
+from EmphysemaSVMLib.scene.nodes import segments_of
+
+_TICKS = "lungSegments"
+
+
+class DetectSection:
+    def __init__(self, context: Context, models: ModelSection, results: ResultsSection) -> None:
+        self._context, self._ui, self._models, self._results = context, context.ui, models, results
+        self._listed: object = None
+        self._ui.detectButton.connect("clicked()", context.runner.slot(self._detect))
+
+    def _detect(self, progress: Progress) -> None:
+        outputs = self._context.logic.detect(
+            self._ui.volumeSelector.currentNode(),
+            lungsNode=self._ui.lungsSelector.currentNode(),
+            lungSegmentIDs=self._ticked(),
+            model=self._models.model(),
+            sensitivity=self._ui.sensitivitySlider.value,
+            overlap=self._ui.overlapSlider.value,
+            progress=progress,
+        )
+        self._results.present(outputs)
+
+    def _ticked(self) -> list[str]:
+        node = self._ui.lungsSelector.currentNode()
+        ticks, suggested = self._context.settings.get(_TICKS, {}), suggest_lungs(node)
+        return [
+            key for key in segments_of(node) if ticks.get(f"{node.GetID()}/{key}", key in suggested)
+        ]
+
+    def _ticking(self, key: str) -> Callable[[bool], None]:
+        def tick(checked: bool) -> None:
+            settings, node = self._context.settings, self._ui.lungsSelector.currentNode()
+            settings.set(_TICKS, settings.get(_TICKS, {}) | {f"{node.GetID()}/{key}": checked})
+            self._enable()
+
+        return tick
+
+    def refresh(self) -> None:
+        node, table = self._ui.lungsSelector.currentNode(), self._ui.lungsTable
+        names = {key: segment.GetName() for key, segment in segments_of(node).items()}
+        table.visible = node is not None
+        if self._listed != (node, names):
+            self._listed, ticked = (node, names), self._ticked()
+            fill_rows(table, [["", name] for name in names.values()])
+            for row, key in enumerate(names):
+                box = qt.QCheckBox()
+                box.checked, box.toolTip = key in ticked, _("This segment is a lung or a lobe.")
+                box.connect("toggled(bool)", self._ticking(key))
+                table.setCellWidget(row, 0, box)
+        self._enable()
+
+    def _enable(self) -> None:
+        reason = self._models.problem
+        if self._ui.volumeSelector.currentNode() is None:
+            reason = _("Load a chest CT first.")
+        elif self._ui.lungsSelector.currentNode() is not None and not self._ticked():
+            reason = _("Tick the segments that are lungs or lobes.")
+        self._context.unless(reason, "detectButton")
+        self._ui.detectHint.text, self._ui.detectHint.visible = reason, bool(reason)

@@ -1,0 +1,146 @@
+"""Painting examples, assigning their classes, and the training set."""
+
+from collections.abc import Callable
+from typing import Any
+
+import qt
+import slicer.util
+from slicer.i18n import tr as _
+
+from EmphysemaSVMLib.classes import KNOWN
+from EmphysemaSVMLib.panel.context import Context
+from EmphysemaSVMLib.panel.recipe_form import RecipeForm
+from EmphysemaSVMLib.panel.widgets import ask_open, ask_save, fill_rows
+from EmphysemaSVMLib.progress import Progress
+from EmphysemaSVMLib.scene.examples import assign_class, example_segments, suggest_classes
+from EmphysemaSVMLib.scene.nodes import Node, segments_of
+from EmphysemaSVMLib.training.training_set import SUFFIX, load_training_set
+
+
+class ExamplesSection:
+    def __init__(self, context: Context, form: RecipeForm) -> None:
+        self._context, self._ui, self._logic, self._form = context, context.ui, context.logic, form
+        self._listed: object = None
+        self._counted: object = None
+        self._studies: object = None
+        jobs = {
+            "paintButton": self._paint,
+            "addStudyButton": self._add,
+            "removeStudyButton": self._remove,
+            "openSetButton": self._open,
+            "saveSetButton": self._save,
+        }
+        for name, job in jobs.items():
+            getattr(self._ui, name).connect("clicked()", context.runner.slot(job))
+        self._ui.studiesTable.connect("itemSelectionChanged()", self._enable)
+
+    @property
+    def _nodes(self) -> tuple[Node, Node]:
+        return self._ui.volumeSelector.currentNode(), self._ui.examplesSelector.currentNode()
+
+    def _paint(self, progress: Progress) -> None:
+        volume, _chosen = self._nodes
+        segmentation = example_segments(volume)
+        self._ui.examplesSelector.setCurrentNode(segmentation)
+        if slicer.util.mainWindow():
+            slicer.util.selectModule("SegmentEditor")
+            editor = slicer.util.getModuleWidget("SegmentEditor").editor
+            editor.setSegmentationNode(segmentation)
+            editor.setSourceVolumeNode(volume)
+
+    def _add(self, progress: Progress) -> None:
+        progress(0.3, _("Adding the study"))
+        painted = self._logic.addStudy(*self._nodes)
+        text = _("Added {count} regions.").format(count=len(painted.regions))
+        if painted.conflicting_voxels:
+            left_out = _("{count} voxels painted as two classes were left out.")
+            text += " " + left_out.format(count=painted.conflicting_voxels)
+        self._ui.statusLabel.text = text
+
+    def _remove(self, progress: Progress) -> None:
+        examples = self._logic.trainingSet
+        study = examples.studies()[self._ui.studiesTable.currentRow()].study
+        if slicer.util.confirmOkCancelDisplay(_("Remove this study from the training set?")):
+            self._logic.trainingSet = examples.without([study])
+
+    def _open(self, progress: Progress) -> None:
+        if path := ask_open(_("Open a training set"), _("Training set"), SUFFIX):
+            opened = load_training_set(path)
+            question = _("Replace the training set in this scene? Save it first to keep it.")
+            if not self._logic.trainingSet.regions or slicer.util.confirmOkCancelDisplay(question):
+                self._logic.trainingSet = opened
+
+    def _save(self, progress: Progress) -> None:
+        if path := ask_save(_("Save the training set"), _("Training set"), f"examples{SUFFIX}"):
+            self._logic.trainingSet.save(path)
+            self._ui.statusLabel.text = _("Saved {path}.").format(path=path)
+
+    def count_tiles(self) -> None:
+        """Only what is on view and has changed, since it means finding the lungs."""
+        volume, node = self._nodes
+        if self._ui.retrainSection.collapsed or None in (volume, node):
+            return
+        state = self._listed, volume, self._form.texture_choices(), _painting(node)
+        if state != self._counted and not self._context.runner.busy:
+            self._counted = state
+            self._context.runner.run(self._count)
+
+    def _count(self, progress: Progress) -> None:
+        volume, node = self._nodes
+        keys, classes, recipe = list(segments_of(node)), suggest_classes(node), self._form.recipe()
+        for row, key in enumerate(keys):
+            if key in classes:
+                progress(row / len(keys), _("Counting tiles"))
+                count = self._logic.countTiles(volume, node, key, recipe)
+                self._ui.classesTable.setItem(row, 2, qt.QTableWidgetItem(str(count)))
+
+    def _class_box(self, segment: Node, current: str | None, changed: Callable[[], None]) -> Any:
+        names = [None, *dict.fromkeys([*KNOWN, *filter(None, [current, segment.GetName()])])]
+        box = qt.QComboBox()
+        box.addItems([name or _("(not used)") for name in names])
+        box.currentIndex = names.index(current)
+        box.toolTip = _("What this segment shows. Its own name makes it a class of its own.")
+
+        def assign(index: int) -> None:
+            assign_class(segment, names[index])
+            changed()
+
+        box.connect("currentIndexChanged(int)", assign)
+        return box
+
+    def refresh(self, changed: Callable[[], None]) -> None:
+        node = self._ui.examplesSelector.currentNode()
+        segments, classes = segments_of(node), suggest_classes(node)
+        listed = node, classes, {key: segment.GetName() for key, segment in segments.items()}
+        if listed != self._listed:
+            self._listed, table = listed, self._ui.classesTable
+            fill_rows(table, [[name, "", ""] for name in listed[2].values()])
+            for row, (key, segment) in enumerate(segments.items()):
+                table.setCellWidget(row, 1, self._class_box(segment, classes.get(key), changed))
+            table.resizeColumnsToContents()
+        if (studies := self._logic.trainingSet.studies()) != self._studies:
+            self._studies = studies
+            rows = [
+                [number, study.subject, ", ".join(f"{n} {c}" for c, n in study.regions.items())]
+                for number, study in enumerate(studies, 1)
+            ]
+            fill_rows(self._ui.studiesTable, rows)  # type: ignore[arg-type]
+        self._enable()
+
+    def _enable(self) -> None:
+        (volume, node), unless = self._nodes, self._context.unless
+        no_volume = "" if volume else _("Load a chest CT first.")
+        no_class = "" if suggest_classes(node) else _("Paint segments and give them classes first.")
+        unless(no_volume, "paintButton")
+        unless(no_volume or no_class, "addStudyButton")
+        unless("" if self._studies else _("The training set is empty."), "saveSetButton")
+        chosen = self._ui.studiesTable.currentRow() >= 0
+        unless("" if chosen else _("Select a study in the table first."), "removeStudyButton")
+
+
+def _painting(node: Node) -> list[int]:
+    """Changes with every brush stroke."""
+    layers = (
+        segment.GetRepresentation("Binary labelmap") for segment in segments_of(node).values()
+    )
+    return [layer.GetMTime() for layer in layers if layer]

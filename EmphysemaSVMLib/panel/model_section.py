@@ -1,0 +1,54 @@
+"""Choosing the model, and showing its card."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from slicer.i18n import tr as _
+
+from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.files import explained
+from EmphysemaSVMLib.model import Model, bundled_model, load_model
+from EmphysemaSVMLib.panel.context import KERNELS, Context
+from EmphysemaSVMLib.training.summary import card_text
+
+FILE, TRAINED = len(KERNELS), len(KERNELS) + 1
+
+
+class ModelSection:
+    def __init__(self, context: Context) -> None:
+        self._ui, self._logic, self._unless = context.ui, context.logic, context.unless
+        self._load = lru_cache(1)(lambda path, modified: load_model(path))
+        self.problem = ""
+        """Why there is no model, if so."""
+
+    def model(self) -> Model:
+        choice = self._ui.modelCombo.currentIndex
+        if choice == TRAINED:
+            if (trained := self._logic.trainedModel) is None:
+                raise EmphysemaSVMError(_("No model has been trained in this scene."))
+            return trained
+        if choice == FILE:
+            if not self._ui.modelPath.currentPath:
+                raise EmphysemaSVMError(_("Choose a model file."))
+            path = Path(self._ui.modelPath.currentPath)
+            with explained("read the model", path):
+                return self._load(path, path.stat().st_mtime_ns)
+        return bundled_model(KERNELS[choice])
+
+    def base(self, kernel: str) -> Model:
+        """What to refine: the chosen model file if it has this SVM kernel, else the bundled one."""
+        if self._ui.modelCombo.currentIndex == FILE and not self.problem:
+            model = self.model()
+            if model.detector.kernel.name == kernel:
+                return model
+        return bundled_model(kernel)
+
+    def refresh(self) -> None:
+        from_file = self._ui.modelCombo.currentIndex == FILE
+        self._unless("" if from_file else _('Choose "Model file" above first.'), "modelPath")
+        try:
+            text, self.problem = card_text(self.model()), ""
+        except EmphysemaSVMError as error:
+            text = self.problem = str(error)
+        if self._ui.cardText.plainText != text:
+            self._ui.cardText.plainText = text

@@ -1,0 +1,133 @@
+"""Showing, re-thresholding and exporting the last detection."""
+
+import csv
+import io
+
+import qt
+import slicer
+from slicer.i18n import tr as _
+
+from EmphysemaSVMLib.panel.context import Context
+from EmphysemaSVMLib.panel.widgets import ask_folder, may_replace
+from EmphysemaSVMLib.progress import Progress
+from EmphysemaSVMLib.results.export import result_files, write_results
+from EmphysemaSVMLib.results.profiles import PLOTS
+from EmphysemaSVMLib.results.table import headline
+from EmphysemaSVMLib.scene import nodes, views
+from EmphysemaSVMLib.scene.outputs import Outputs
+from EmphysemaSVMLib.scene.plots import fill_chart
+from EmphysemaSVMLib.spreadsheet import as_cell
+
+_HEADLINE = "EmphysemaSVM.Headline"
+_SETTLE_MS = 400
+_SURFACE = "Closed surface"
+
+
+class ResultsSection:
+    def __init__(self, context: Context) -> None:
+        self._context, self._ui = context, context.ui
+        self._last: Outputs | None = None
+        ui, slot = context.ui, context.runner.slot
+        self._settling = qt.QTimer(ui.sections)
+        self._settling.singleShot, self._settling.interval = True, _SETTLE_MS
+        self._settling.connect("timeout()", self._settle)
+        ui.sensitivitySlider.connect("valueChanged(double)", self._preview)
+        ui.copyButton.connect("clicked()", self._copy)
+        ui.exportButton.connect("clicked()", slot(self._export))
+        ui.probabilityButton.connect("clicked()", slot(self._show_probability))
+        ui.surfaceButton.connect("clicked()", slot(self._show_surface))
+        ui.histogramButton.connect("clicked()", lambda: self._plot("histogram"))
+        ui.profileButton.connect("clicked()", lambda: self._plot("profile"))
+
+    @property
+    def _outputs(self) -> Outputs | None:
+        """The last detection, if it is the selected volume's and its nodes are still there."""
+        last = self._last
+        if last is None or last.volumeNode is not self._ui.volumeSelector.currentNode():
+            return None
+        return last if last.segmentationNode.GetScene() and last.labelmapNode.GetScene() else None
+
+    def forget(self) -> None:
+        self._settling.stop()
+        self._last = None
+
+    def present(self, outputs: Outputs) -> None:
+        self._keep(outputs)
+        views.show(outputs)
+        views.show_probability(outputs, self._ui.probabilityButton.checked)
+
+    def _keep(self, outputs: Outputs) -> None:
+        self._last = outputs
+        outputs.tableNode.SetAttribute(_HEADLINE, headline(outputs.detection.results))
+        for name, plot in PLOTS.items():
+            if nodes.find_output(outputs.volumeNode, plot.title):
+                fill_chart(outputs, name)
+
+    def _preview(self, sensitivity: float) -> None:
+        if self._context.settings.by_user and (outputs := self._outputs):
+            views.preview(outputs, sensitivity)
+            self._settling.start()
+
+    def _settle(self) -> None:
+        """Once the slider rests and is let go, bring the whole volume up to date."""
+        if self._context.runner.busy or qt.QApplication.mouseButtons():
+            self._settling.start()
+        elif last := self._last:
+            views.end_preview(last)
+            self._context.runner.run(lambda progress: self._apply_sensitivity(last))
+
+    def _apply_sensitivity(self, last: Outputs) -> None:
+        self._keep(self._context.logic.setSensitivity(last, self._ui.sensitivitySlider.value))
+
+    def _show_probability(self, progress: Progress) -> None:
+        if outputs := self._outputs:
+            views.show_probability(outputs, self._ui.probabilityButton.checked)
+
+    def _show_surface(self, progress: Progress) -> None:
+        views.show_in_3d(self._node(nodes.SEGMENTATION), self._ui.surfaceButton.checked)
+        layout = slicer.app.layoutManager()
+        if layout and layout.threeDViewCount:
+            layout.threeDWidget(0).threeDView().resetFocalPoint()
+
+    def _plot(self, name: str) -> None:
+        if outputs := self._outputs:
+            slicer.modules.plots.logic().ShowChartInLayout(fill_chart(outputs, name))
+
+    def _copy(self) -> None:
+        table, text = self._node(nodes.TABLE), io.StringIO()
+        columns = range(table.GetNumberOfColumns())
+        rows = [[table.GetColumnName(column) for column in columns]]
+        rows += [[table.GetCellText(r, c) for c in columns] for r in range(table.GetNumberOfRows())]
+        csv.writer(text, "excel-tab").writerows([as_cell(name), *cells] for name, *cells in rows)
+        qt.QApplication.clipboard().setText(text.getvalue())
+        self._ui.statusLabel.text = _("The table is on the clipboard.")
+
+    def _export(self, progress: Progress) -> None:
+        outputs, folder = self._outputs, ask_folder(_("Export results to"))
+        if outputs and folder and may_replace(result_files(folder)):
+            progress(0.5, _("Writing"))
+            write_results(outputs.detection, folder, overwrite=True)
+            self._ui.statusLabel.text = _("Exported to {folder}.").format(folder=folder)
+
+    def _node(self, role: str) -> nodes.Node:
+        return nodes.find_output(self._ui.volumeSelector.currentNode(), role)
+
+    def refresh(self) -> None:
+        ui, unless = self._ui, self._context.unless
+        table, segmentation = self._node(nodes.TABLE), self._node(nodes.SEGMENTATION)
+        ui.headlineLabel.text = (table and table.GetAttribute(_HEADLINE)) or _("No results yet.")
+        ui.resultsView.visible = table is not None
+        if ui.resultsView.mrmlTableNode() is not table:
+            ui.resultsView.setMRMLTableNode(table)
+        first = _("Detect emphysema in this CT first.")
+        again = _("Detect emphysema again: a saved scene keeps the results but not the tiles.")
+        unless("" if table else first, "copyButton")
+        unless("" if segmentation else first, "surfaceButton")
+        unless(
+            "" if self._outputs else again if table and not self._last else first,
+            "exportButton", "probabilityButton", "histogramButton", "profileButton",
+        )  # fmt: skip
+        ui.probabilityButton.checked = self._node(nodes.PROBABILITY) is not None
+        ui.surfaceButton.checked = bool(
+            segmentation and segmentation.GetSegmentation().ContainsRepresentation(_SURFACE)
+        )

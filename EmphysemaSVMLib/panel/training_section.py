@@ -1,0 +1,90 @@
+"""Training, its scores and plots, and the paper's comparison."""
+
+import io
+from typing import Any
+
+import qt
+from slicer.i18n import tr as _
+
+from EmphysemaSVMLib.panel.context import Context
+from EmphysemaSVMLib.panel.installing import ensure_training_packages
+from EmphysemaSVMLib.panel.model_section import TRAINED
+from EmphysemaSVMLib.panel.recipe_form import RecipeForm
+from EmphysemaSVMLib.panel.widgets import ask_save, fill_rows
+from EmphysemaSVMLib.progress import Progress
+from EmphysemaSVMLib.training.recipe import PRESETS
+from EmphysemaSVMLib.training.summary import card_text
+
+_PLOT_DPI = 70
+_PLOTS = {
+    "accuracy_contour": "accuracyPlot",
+    "support_vectors_contour": "vectorsPlot",
+    "roc": "rocPlot",
+    "confusion_matrix": "confusionPlot",
+}
+
+
+class TrainingSection:
+    def __init__(self, context: Context, form: RecipeForm) -> None:
+        self._context, self._ui, self._logic, self._form = context, context.ui, context.logic, form
+        ui, slot = context.ui, context.runner.slot
+        ui.trainButton.connect("clicked()", slot(self._train))
+        ui.compareButton.connect("clicked()", slot(self._compare))
+        ui.saveModelButton.connect("clicked()", slot(self._save))
+        ui.useModelButton.connect("clicked()", self._use)
+        self.forget()
+
+    def forget(self) -> None:
+        self._draw({})
+        fill_rows(self._ui.comparisonTable, [])
+
+    def _train(self, progress: Progress) -> None:
+        recipe = self._form.recipe()
+        ensure_training_packages()
+        from EmphysemaSVMLib.training.figures import figures
+
+        self._draw(dict(figures(self._logic.train(recipe, self._form.base(), progress).report)))
+        self._ui.reportTabs.currentIndex = 0
+        self._ui.statusLabel.text = _('Trained. Click "Use this model", then detect again.')
+
+    def _draw(self, figures: dict[str, Any]) -> None:
+        for stem, name in _PLOTS.items():
+            label = getattr(self._ui, name)
+            label.text = _("The plot appears after a training run that could be scored.")
+            if stem in figures:
+                figures[stem].savefig(png := io.BytesIO(), dpi=_PLOT_DPI)
+                picture = qt.QPixmap()
+                picture.loadFromData(qt.QByteArray(png.getvalue()))
+                label.setPixmap(picture)
+
+    def _compare(self, progress: Progress) -> None:
+        search, folds = self._form.recipe().search, self._ui.foldsCount.value
+        ensure_training_packages()
+        from EmphysemaSVMLib.training.comparison import compare, comparison_table
+
+        recipe = PRESETS["paper"].changed(search=search, folds=folds)
+        _header, rows = comparison_table(compare(self._logic.trainingSet.regions, recipe, progress))
+        fill_rows(self._ui.comparisonTable, [row[:6] for row in rows])
+        self._ui.reportTabs.currentIndex = self._ui.reportTabs.count - 1
+
+    def _use(self) -> None:
+        self._ui.modelCombo.currentIndex = TRAINED
+        self._ui.statusLabel.text = _("Detection now uses the trained model.")
+
+    def _save(self, progress: Progress) -> None:
+        model = self._logic.trainedModel
+        if model and (path := ask_save(_("Save the model"), _("Model"), "model.esvm")):
+            model.save(path)
+            self._ui.statusLabel.text = _("Saved {path}.").format(path=path)
+
+    def refresh(self) -> None:
+        model, unless = self._logic.trainedModel, self._context.unless
+        empty = (
+            "" if self._logic.trainingSet.regions else _("Add a study to the training set first.")
+        )
+        unless(empty, "trainButton", "compareButton")
+        unless("" if model else _("Train a model first."), "useModelButton", "saveModelButton")
+        self._ui.reportTabs.visible = bool(model or self._ui.comparisonTable.rowCount)
+        text = card_text(model) if model else ""
+        if self._ui.scoresText.plainText != text:
+            self._ui.scoresText.plainText = text

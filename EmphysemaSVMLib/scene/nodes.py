@@ -1,0 +1,58 @@
+"""Finding and making the nodes that belong to a volume."""
+
+from typing import Any
+
+import slicer.util
+
+Node = Any
+"""An MRML node. VTK's wrappers carry no types."""
+
+SEGMENTATION = "Emphysema"
+LABELMAP = "Emphysema labels"
+TABLE = "Emphysema by region"
+PROBABILITY = "Emphysema probability"
+EXAMPLES = "Emphysema examples"
+
+_ROLE = "EmphysemaSVM.Role"
+_SOURCE = "EmphysemaSVMSource"
+
+
+def find_output(volume: Node | None, role: str) -> Node | None:
+    """The node that last took `role` for this volume. The link survives saving the scene."""
+    if volume is None or volume.GetScene() is None:
+        return None
+    return next(
+        (
+            node
+            for node in slicer.util.getNodesByClass("vtkMRMLNode", volume.GetScene())
+            if has_role(node, role) and node.GetNodeReference(_SOURCE) is volume
+        ),
+        None,
+    )
+
+
+def output(volume: Node, role: str, node_class: str, chosen: Node | None = None) -> Node:
+    """The `chosen` node, or else the one that had this role before, or else a new one."""
+    scene, earlier = volume.GetScene(), find_output(volume, role)
+    node = chosen or earlier
+    if node is None:
+        node = scene.AddNewNodeByClass(node_class, scene.GenerateUniqueName(role))
+    if earlier is not None:
+        earlier.RemoveAttribute(_ROLE)
+    node.SetAttribute(_ROLE, role)
+    node.SetNodeReferenceID(_SOURCE, volume.GetID())
+    if node.IsA("vtkMRMLTransformableNode"):
+        node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
+    return node
+
+
+def has_role(node: Node, role: str) -> bool:
+    return bool(node.GetAttribute(_ROLE) == role)
+
+
+def segments_of(node: Node | None) -> dict[str, Node]:
+    """By ID."""
+    if node is None:
+        return {}
+    segmentation = node.GetSegmentation()
+    return {key: segmentation.GetSegment(key) for key in segmentation.GetSegmentIDs()}
