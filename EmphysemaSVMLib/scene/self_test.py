@@ -15,8 +15,10 @@ from EmphysemaSVMLib.classes import EMPHYSEMA, NORMAL
 from EmphysemaSVMLib.ct.lungs import LEFT
 from EmphysemaSVMLib.ct.phantom import Phantom, chest_phantom
 from EmphysemaSVMLib.model import bundled_model
-from EmphysemaSVMLib.scene.images import Node, fill_volume
-from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic, Outputs
+from EmphysemaSVMLib.scene.images import fill_volume
+from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
+from EmphysemaSVMLib.scene.nodes import Node
+from EmphysemaSVMLib.scene.outputs import Outputs
 
 _DABS = 4
 _BRUSH_RADIUS_PX = 12
