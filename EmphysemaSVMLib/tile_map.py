@@ -25,6 +25,7 @@ from EmphysemaSVMLib.texture.features import features
 _MARGIN_MM = 5  # of chest wall around the lungs, for smoothing to draw on
 _REACH_MM = (2.0, 5.0, 5.0)
 _SUBTYPE_REACH_MM = (4.0, 6.0, 6.0)
+_WHOLENESS_POWER = 6
 _SURE = 0.002  # no single tile may outvote its neighbours by more than these odds
 
 
@@ -82,13 +83,14 @@ def classify(
 
     nearest = np.rint(levels).astype(int).clip(box[0].start, box[0].stop - 1)
     planes = np.empty((len(levels), *map(len, axes)), np.int16)
-    in_lung, aerated = np.empty((2, len(levels), len(rows), len(columns)), bool)
+    shares = np.empty((len(levels), len(rows), len(columns)), np.float32)
+    aerated = np.empty(shares.shape, bool)
 
     def describe(index: int) -> Floats:
         image = slab(hu, levels[index], slice_mm) if settings.harmonise else hu[nearest[index]]
         plane = Plane.of(image, lungs[nearest[index]] > 0, harmoniser, settings)
         planes[index] = np.rint(plane.hu.clip(max=4095))
-        in_lung[index] = tiles.enough(tiles.coverage(plane.lungs, rows, columns, size))
+        shares[index] = tiles.coverage(plane.lungs, rows, columns, size)
         aerated[index] = tiles.enough(tiles.coverage(plane.counted, rows, columns, size))
         row, column = np.nonzero(aerated[index])
         return features(plane.tiles(rows[row], columns[column], size), settings)
@@ -96,7 +98,7 @@ def classify(
     described = in_threads(
         describe, range(len(levels)), part(progress, 0, 0.7), "Measuring texture"
     )
-    if not in_lung.any():
+    if not tiles.enough(shares).any():
         raise EmphysemaSVMError("The lungs are too small to tile. Check the mask and pixel size.")
 
     # Lung too dense to tile, such as a consolidation, keeps a probability of zero.
@@ -107,7 +109,7 @@ def classify(
 
     plane_mm = slice_mm * (levels[1] - levels[0] if len(levels) > 1 else 1)
     steps_mm = np.array([plane_mm, *[stride * settings.pixel_mm] * 2])
-    values = _spread(_agreed(values, in_lung, steps_mm), in_lung)
+    values = _spread(_agreed(values, shares, steps_mm), tiles.enough(shares))
     centres = [
         span.start + axis[0] + (first + (size - 1) / 2) * settings.pixel_mm / step
         for span, axis, first, step in zip(box[1:], axes, (rows, columns), pixel_mm, strict=True)
@@ -124,17 +126,19 @@ def classify(
     )
 
 
-def _agreed(values: Floats, known: Mask, steps_mm: Floats) -> Floats:
+def _agreed(values: Floats, shares: Floats, steps_mm: Floats) -> Floats:
     """Average each tile's answer with its neighbours': a lesion shows in several, noise in one."""
 
     def mean(field: Floats, weights: Floats, sigmas_mm: tuple[float, ...]) -> Floats:
         blur = partial(ndimage.gaussian_filter, sigma=sigmas_mm / steps_mm, mode="constant")
-        return blur(field * weights) / (blur(weights) + 1e-12)
+        return blur(field * weights) / (blur(weights) + 1e-20)
 
-    weights = known.astype(np.float32)
+    weights = tiles.enough(shares).astype(np.float32)
     odds = logit(values[..., 0].clip(_SURE, 1 - _SURE))
+    # Whole tiles outweigh cut ones: deep disease that reaches the pleura is not paraseptal there.
+    votes = weights * values[..., 0] * shares**_WHOLENESS_POWER
     subtypes = [
-        mean(values[..., channel], weights * values[..., 0], _SUBTYPE_REACH_MM)
+        mean(values[..., channel], votes, _SUBTYPE_REACH_MM)
         for channel in range(1, values.shape[-1])
     ]
     return np.stack([expit(mean(odds, weights, _REACH_MM)), *subtypes], axis=-1)

@@ -10,7 +10,7 @@ _BLOCK_MM = 6.0
 _PLAUSIBLE_HU = (-1080, -850)
 _MIN_BLOCKS = 4
 _SAME_AIR_HU = 12  # clothes, pads and the table read higher than this above the air
-_OPEN_AIR_MM2 = 500
+_OPEN_AIR_MM2 = 400
 _FOAM_HU = (-975, -940)
 _TISSUE_IN_LUNG_HU = 30
 
@@ -38,8 +38,9 @@ def air_hu(planes: Array, lungs: Array, spacing_mm: tuple[float, ...]) -> float 
     value = float(np.median(pixels[air]))
     lung = mean[in_lung.all(axis=-1)]
     above_air = np.percentile(lung, 5) - value if lung.size else np.inf
-    front, back = (half.sum() * _BLOCK_MM**2 / len(air) for half in np.array_split(air, 2, axis=1))
-    if min(front, back) > _OPEN_AIR_MM2:
+    # The table lies on one side only, so the darker of two sides is open air.
+    areas = (part.sum() * _BLOCK_MM**2 / len(air) for part in (air, *np.array_split(usable, 2, 1)))
+    if min(areas) > _OPEN_AIR_MM2:
         return value if above_air > -_SAME_AIR_HU else None  # no lung is darker than air
     # In a tight field of view this may be the mattress or the trachea, which both read high.
     mistakable = _FOAM_HU[0] < value and (value < _FOAM_HU[1] or above_air < _TISSUE_IN_LUNG_HU)

@@ -70,7 +70,7 @@ def walled(region: Region, rng: Generator) -> Region:
 
     def wall(crop: Crop) -> Floats:
         (y, x), angle = _offsets_mm(crop.slab.shape, region), rng.uniform(0, 2 * np.pi)
-        beyond = y * np.cos(angle) + x * np.sin(angle) - rng.uniform(4, 9)
+        beyond = y * np.cos(angle) + x * np.sin(angle) - rng.uniform(2, 9)
         return crop.slab * (1 - _step(beyond))
 
     return _changed(region, wall)
