@@ -1,0 +1,27 @@
+"""Files written by each released format version. They must open, and mean the same, for good."""
+
+from pathlib import Path
+
+import pytest
+
+from EmphysemaSVMLib import load_model, load_training_set
+from EmphysemaSVMLib.texture.features import features
+from EmphysemaSVMLib.training.tiling import region_tiles
+
+HERE = Path(__file__).parent
+
+
+def test_a_version_1_training_set_opens_whole():
+    examples = load_training_set(HERE / "version-1.esvmset")
+    assert [region.tissue_class for region in examples.regions] == ["normal", "mild", "severe"] * 3
+    assert [study.subject for study in examples.studies()] == [1, 1, 1, 2, 2, 2, 3, 3, 3]
+    assert examples.regions[0].crops[0].hu.sum() == -1342970
+
+
+def test_a_version_1_model_gives_the_answers_that_it_gave_then():
+    model = load_model(HERE / "version-1.esvm")
+    assert model.classes == ("normal", "mild", "severe")
+    region = load_training_set(HERE / "version-1.esvmset").regions[1]
+    vectors = features(region_tiles(region, model.settings), model.settings)
+    assert model.detector.decisions(vectors).item() == pytest.approx(1.0004, abs=1e-3)
+    assert model.channels(vectors)[0] == pytest.approx([0.8495, 0.5838, 0.4162], abs=1e-3)
