@@ -28,7 +28,7 @@ class Binding:
             name: (widget, prop, getattr(widget, prop))
             for name, widget in vars(ui).items()
             for kind, (prop, _) in _KINDS.items()
-            if name.endswith(kind)
+            if name.endswith(kind) and name[0].islower()  # CTK's inner widgets are capitalised
         }
         for name, (widget, _, _) in self._inputs.items():
             signal = next(signal for kind, (_, signal) in _KINDS.items() if name.endswith(kind))

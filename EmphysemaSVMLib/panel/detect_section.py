@@ -20,7 +20,9 @@ class DetectSection:
     def __init__(self, context: Context, models: ModelSection, results: ResultsSection) -> None:
         self._context, self._ui, self._models, self._results = context, context.ui, models, results
         self._listed: object = None
-        self._ui.detectButton.connect("clicked()", context.runner.slot(self._detect))
+        self._ui.detectButton.connect(
+            "clicked()", context.runner.slot(self._ui.detectSection, self._detect)
+        )
 
     def _detect(self, progress: Progress) -> None:
         outputs = self._context.logic.detect(

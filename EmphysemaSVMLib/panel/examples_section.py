@@ -31,7 +31,8 @@ class ExamplesSection:
             "saveSetButton": self._save,
         }
         for name, job in jobs.items():
-            getattr(self._ui, name).connect("clicked()", context.runner.slot(job))
+            slot = context.runner.slot(self._ui.retrainSection, job)
+            getattr(self._ui, name).connect("clicked()", slot)
         self._ui.studiesTable.connect("itemSelectionChanged()", self._enable)
 
     @property
@@ -55,7 +56,7 @@ class ExamplesSection:
         if painted.conflicting_voxels:
             left_out = _("{count} voxels painted as two classes were left out.")
             text += " " + left_out.format(count=painted.conflicting_voxels)
-        self._ui.statusLabel.text = text
+        self._context.runner.say(text)
 
     def _remove(self, progress: Progress) -> None:
         examples = self._logic.trainingSet
@@ -73,7 +74,7 @@ class ExamplesSection:
     def _save(self, progress: Progress) -> None:
         if path := ask_save(_("Save the training set"), _("Training set"), f"examples{SUFFIX}"):
             self._logic.trainingSet.save(path)
-            self._ui.statusLabel.text = _("Saved {path}.").format(path=path)
+            self._context.runner.say(_("Saved {path}.").format(path=path))
 
     def count_tiles(self) -> None:
         """Only what is on view and has changed, since it means finding the lungs."""
@@ -83,7 +84,7 @@ class ExamplesSection:
         state = self._listed, volume, self._form.texture_choices(), _painting(node)
         if state != self._counted and not self._context.runner.busy:
             self._counted = state
-            self._context.runner.run(self._count)
+            self._context.runner.run(self._ui.retrainSection, self._count)
 
     def _count(self, progress: Progress) -> None:
         volume, node = self._nodes
@@ -117,7 +118,7 @@ class ExamplesSection:
             fill_rows(table, [[name, "", ""] for name in listed[2].values()])
             for row, (key, segment) in enumerate(segments.items()):
                 table.setCellWidget(row, 1, self._class_box(segment, classes.get(key), changed))
-            table.resizeColumnsToContents()
+            table.resizeColumnToContents(1)
         if (studies := self._logic.trainingSet.studies()) != self._studies:
             self._studies = studies
             rows = [

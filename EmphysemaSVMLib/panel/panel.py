@@ -33,7 +33,7 @@ class Panel:
 
         # Scene events come in bursts, and in the middle of other work: act once, afterwards.
         self._pending = qt.QTimer(self.widget)
-        self._pending.singleShot, self._pending.interval = True, 0
+        self._pending.setSingleShot(True)
         self._pending.connect("timeout()", self._catch_up)
         self._settings, self._runner = Binding(ui, self._changed), Runner(ui, self._changed)
         context = Context(ui, logic, self._settings, self._runner, Availability(ui))
@@ -117,4 +117,4 @@ class Panel:
             self._examples.refresh(self._later)
             self._training.refresh()
         except EmphysemaSVMError as error:  # what the scene stored is damaged or too new
-            self.ui.statusLabel.text = str(error)
+            self._runner.say(str(error))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from functools import partial
 
 import qt
 import slicer
@@ -27,12 +28,16 @@ class ResultsSection:
     def __init__(self, context: Context) -> None:
         self._context, self._ui = context, context.ui
         self._last: Outputs | None = None
-        ui, slot = context.ui, context.runner.slot
+        ui, slot = context.ui, partial(context.runner.slot, context.ui.resultsSection)
         self._settling = qt.QTimer(ui.sections)
-        self._settling.singleShot, self._settling.interval = True, _SETTLE_MS
+        self._settling.setSingleShot(True)
+        self._settling.interval = _SETTLE_MS
         self._settling.connect("timeout()", self._settle)
+        rows = ui.resultsView.verticalHeader()
+        rows.visible = False
+        rows.defaultSectionSize = qt.QFontMetrics(ui.resultsView.font).height() + 6
         ui.sensitivitySlider.connect("valueChanged(double)", self._preview)
-        ui.copyButton.connect("clicked()", self._copy)
+        ui.copyButton.connect("clicked()", slot(self._copy))
         ui.exportButton.connect("clicked()", slot(self._export))
         ui.probabilityButton.connect("clicked()", slot(self._show_probability))
         ui.surfaceButton.connect("clicked()", slot(self._show_surface))
@@ -74,7 +79,9 @@ class ResultsSection:
             self._settling.start()
         elif last := self._last:
             views.end_preview(last)
-            self._context.runner.run(lambda progress: self._apply_sensitivity(last))
+            self._context.runner.run(
+                self._ui.resultsSection, lambda progress: self._apply_sensitivity(last)
+            )
 
     def _apply_sensitivity(self, last: Outputs) -> None:
         self._keep(self._context.logic.setSensitivity(last, self._ui.sensitivitySlider.value))
@@ -93,21 +100,21 @@ class ResultsSection:
         if outputs := self._outputs:
             slicer.modules.plots.logic().ShowChartInLayout(fill_chart(outputs, name))
 
-    def _copy(self) -> None:
+    def _copy(self, progress: Progress) -> None:
         table, text = self._node(nodes.TABLE), io.StringIO()
         columns = range(table.GetNumberOfColumns())
         rows = [[table.GetColumnName(column) for column in columns]]
         rows += [[table.GetCellText(r, c) for c in columns] for r in range(table.GetNumberOfRows())]
         csv.writer(text, "excel-tab").writerows([as_cell(name), *cells] for name, *cells in rows)
-        qt.QApplication.clipboard().setText(text.getvalue())
-        self._ui.statusLabel.text = _("The table is on the clipboard.")
+        slicer.app.clipboard().setText(text.getvalue())
+        self._context.runner.say(_("The table is on the clipboard."))
 
     def _export(self, progress: Progress) -> None:
         outputs, folder = self._outputs, ask_folder(_("Export results to"))
         if outputs and folder and may_replace(result_files(folder)):
             progress(0.5, _("Writing"))
             write_results(outputs.detection, folder, overwrite=True)
-            self._ui.statusLabel.text = _("Exported to {folder}.").format(folder=folder)
+            self._context.runner.say(_("Exported to {folder}.").format(folder=folder))
 
     def _node(self, role: str) -> nodes.Node:
         return nodes.find_output(self._ui.volumeSelector.currentNode(), role)

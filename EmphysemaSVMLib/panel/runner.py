@@ -12,6 +12,8 @@ from slicer.i18n import tr as _
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.progress import Progress
 
+_SECTIONS = ("detect", "results", "model", "retrain", "advanced")
+
 
 class Cancelled(Exception):
     pass
@@ -26,24 +28,32 @@ class Runner:
     def __init__(self, ui: Any, changed: Callable[[], None]) -> None:
         self._ui, self._changed = ui, changed
         self.busy = self._cancelled = False
-        ui.progressRow.visible = False
+        ui.progressRow.visible = ui.statusLabel.visible = False
         ui.cancelButton.connect("clicked()", self.cancel)
 
     def cancel(self) -> None:
         self._cancelled = True
 
-    def slot(self, job: Callable[[Progress], None]) -> Callable[[], None]:
-        return lambda: self.run(job)
+    def say(self, status: str) -> None:
+        self._ui.statusLabel.text, self._ui.statusLabel.visible = status, bool(status)
 
-    def run(self, job: Callable[[Progress], None]) -> None:
+    def slot(self, section: Any, job: Callable[[Progress], None]) -> Callable[[], None]:
+        return lambda: self.run(section, job)
+
+    def run(self, section: Any, job: Callable[[Progress], None]) -> None:
+        """Progress and status appear under `section`: the top of the panel may be out of view."""
         if self.busy:
             return
+        layout = self._ui.sections.layout()
+        for widget in (self._ui.statusLabel, self._ui.progressRow):
+            widget.parentWidget().layout().removeWidget(widget)
+            layout.insertWidget(layout.indexOf(section) + 1, widget)
         self._set_busy(True)
         message = details = ""
         try:
             job(self._progress)
         except Cancelled:
-            self._ui.statusLabel.text = _("Cancelled. Nothing was changed.")
+            self.say(_("Cancelled. Nothing was changed."))
         except EmphysemaSVMError as error:
             message = str(error)
         except Exception as error:
@@ -58,9 +68,10 @@ class Runner:
     def _set_busy(self, busy: bool) -> None:
         self.busy, self._cancelled = busy, False
         self._ui.progressRow.visible = False
-        self._ui.sections.enabled = not busy
+        for name in _SECTIONS:
+            getattr(self._ui, f"{name}Section").enabled = not busy
         if busy:
-            self._ui.statusLabel.text = ""
+            self.say("")
         else:
             self._changed()
 

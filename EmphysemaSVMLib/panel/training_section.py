@@ -1,6 +1,8 @@
 """Training, its scores and plots, and the paper's comparison."""
 
-import io
+import tempfile
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import qt
@@ -15,7 +17,7 @@ from EmphysemaSVMLib.progress import Progress
 from EmphysemaSVMLib.training.recipe import PRESETS
 from EmphysemaSVMLib.training.summary import card_text
 
-_PLOT_DPI = 70
+_PLOT_DPI = 64
 _PLOTS = {
     "accuracy_contour": "accuracyPlot",
     "support_vectors_contour": "vectorsPlot",
@@ -27,11 +29,11 @@ _PLOTS = {
 class TrainingSection:
     def __init__(self, context: Context, form: RecipeForm) -> None:
         self._context, self._ui, self._logic, self._form = context, context.ui, context.logic, form
-        ui, slot = context.ui, context.runner.slot
+        ui, slot = context.ui, partial(context.runner.slot, context.ui.retrainSection)
         ui.trainButton.connect("clicked()", slot(self._train))
         ui.compareButton.connect("clicked()", slot(self._compare))
         ui.saveModelButton.connect("clicked()", slot(self._save))
-        ui.useModelButton.connect("clicked()", self._use)
+        ui.useModelButton.connect("clicked()", slot(self._use))
         self.forget()
 
     def forget(self) -> None:
@@ -45,17 +47,17 @@ class TrainingSection:
 
         self._draw(dict(figures(self._logic.train(recipe, self._form.base(), progress).report)))
         self._ui.reportTabs.currentIndex = 0
-        self._ui.statusLabel.text = _('Trained. Click "Use this model", then detect again.')
+        self._context.runner.say(_('Trained. Click "Use this model", then detect again.'))
 
     def _draw(self, figures: dict[str, Any]) -> None:
         for stem, name in _PLOTS.items():
             label = getattr(self._ui, name)
             label.text = _("The plot appears after a training run that could be scored.")
             if stem in figures:
-                figures[stem].savefig(png := io.BytesIO(), dpi=_PLOT_DPI)
-                picture = qt.QPixmap()
-                picture.loadFromData(qt.QByteArray(png.getvalue()))
-                label.setPixmap(picture)
+                # Through a file, so as not to depend on how PythonQt converts binary data.
+                with tempfile.TemporaryDirectory() as folder:
+                    figures[stem].savefig(png := Path(folder, "plot.png"), dpi=_PLOT_DPI)
+                    label.setPixmap(qt.QPixmap(str(png)))
 
     def _compare(self, progress: Progress) -> None:
         search, folds = self._form.recipe().search, self._ui.foldsCount.value
@@ -67,15 +69,15 @@ class TrainingSection:
         fill_rows(self._ui.comparisonTable, [row[:6] for row in rows])
         self._ui.reportTabs.currentIndex = self._ui.reportTabs.count - 1
 
-    def _use(self) -> None:
+    def _use(self, progress: Progress) -> None:
         self._ui.modelCombo.currentIndex = TRAINED
-        self._ui.statusLabel.text = _("Detection now uses the trained model.")
+        self._context.runner.say(_("Detection now uses the trained model."))
 
     def _save(self, progress: Progress) -> None:
         model = self._logic.trainedModel
         if model and (path := ask_save(_("Save the model"), _("Model"), "model.esvm")):
             model.save(path)
-            self._ui.statusLabel.text = _("Saved {path}.").format(path=path)
+            self._context.runner.say(_("Saved {path}.").format(path=path))
 
     def refresh(self) -> None:
         model, unless = self._logic.trainedModel, self._context.unless

@@ -32,7 +32,8 @@ def fill_rows(table: Any, rows: Sequence[Sequence[Cell]]) -> None:
     for row, cells in enumerate(rows):
         for column, cell in enumerate(cells):
             table.setItem(row, column, qt.QTableWidgetItem(cell_text(cell, "{:.3g}")))
-    table.resizeColumnsToContents()
+    for column in range(table.columnCount - 1):  # the last one stretches
+        table.resizeColumnToContents(column)
 
 
 def ask_save(title: str, kind: str, name: str) -> Path | None:
