@@ -50,6 +50,7 @@ class ScriptedWidget:
 
 class LayoutManager:
     __slots__ = ("layout",)
+    threeDViewCount = 1
 
     def __init__(self):
         self.layout = slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
@@ -60,8 +61,16 @@ class LayoutManager:
     def mrmlSliceLogics(self):
         return vtk.vtkCollection()
 
-    def resetThreeDViews(self):
-        pass
+    def threeDWidget(self, index):
+        return SimpleNamespace(threeDView=lambda: SimpleNamespace(resetFocalPoint=lambda: None))
+
+
+class Modules:
+    """slicer.modules."""
+
+    def __init__(self):
+        plots = SimpleNamespace(ShowChartInLayout=lambda chart: setattr(user, "chart", chart))
+        self.plots = SimpleNamespace(logic=lambda: plots)
 
 
 class Application:

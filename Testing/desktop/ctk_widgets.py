@@ -50,8 +50,9 @@ class ctkSliderWidget(QtWidgets.QWidget):
 
     def __init__(self, parent=None):
         super().__init__(parent)
-        self._slider = QtWidgets.QSlider(QtCore.Qt.Horizontal)
-        self._box = QtWidgets.QDoubleSpinBox()
+        # Named as in CTK: childWidgetVariables finds these too.
+        self._slider = QtWidgets.QSlider(QtCore.Qt.Horizontal, objectName="Slider")
+        self._box = QtWidgets.QDoubleSpinBox(objectName="SpinBox")
         row(self, self._slider, self._box)
         self._box.valueChanged.connect(self.valueChanged)
         self._box.valueChanged.connect(self._configure)

@@ -3,6 +3,7 @@
 import io
 from xml.etree import ElementTree
 
+import slicer
 from PyQt5 import uic
 
 from Testing.desktop.pythonqt import wrap
@@ -10,10 +11,13 @@ from Testing.desktop.pythonqt import wrap
 
 class QUiLoader:
     def load(self, file):
+        import ctk
+
         tree = ElementTree.parse(file.fileName())
         for custom in tree.iter("customwidget"):
-            library = "ctk" if custom.findtext("class").startswith("ctk") else "mrml"
-            custom.find("header").text = f"Testing.desktop.{library}_widgets"
+            name = custom.findtext("class")
+            library = ctk if name.startswith("ctk") else slicer
+            custom.find("header").text = getattr(library, name)._class.__module__
         # uic knows no MRML types, so connections go through the proxy.
         connections = list(tree.iter("connection"))
         for group in tree.iter("connections"):

@@ -1,12 +1,20 @@
 """Slicer's MRML widgets. CALLABLE and SIGNALS list what their headers offer to Python."""
 
 import weakref
-from functools import partial
 from typing import ClassVar
 
 from PyQt5 import QtCore, QtWidgets, sip
 
 from Testing.desktop.properties import row, stored, with_setters
+
+_selectors = weakref.WeakSet()
+
+
+def _scene_changed(scene, event):
+    """Not a method: a dying scene calls it, perhaps after the selector was collected."""
+    for selector in list(_selectors):
+        if not sip.isdeleted(selector) and selector.mrmlScene() is scene:
+            selector._refresh()
 
 
 class qMRMLWidget(QtWidgets.QWidget):
@@ -57,6 +65,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         self._box = QtWidgets.QComboBox()
         row(self, self._box)
         self.setEnabled(False)
+        _selectors.add(self)
 
     def mrmlScene(self):
         return self._scene
@@ -66,9 +75,8 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
             self._scene.RemoveObserver(observer)
         self._scene, self._observers = scene, []
         if scene:
-            changed = partial(self._scene_changed, weakref.ref(self))
             for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndBatchProcessEvent):
-                self._observers.append(scene.AddObserver(event, changed))
+                self._observers.append(scene.AddObserver(event, _scene_changed))
         self.setEnabled(scene is not None)
         self._refresh()
 
@@ -83,11 +91,6 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
     def nodeFromIndex(self, index):
         return dict(enumerate(self._nodes())).get(index)
-
-    @staticmethod
-    def _scene_changed(reference, *_):
-        if (selector := reference()) and not sip.isdeleted(selector):
-            selector._refresh()
 
     def _nodes(self):
         return [node for node in self._scene.GetNodes() if self._lists(node)] if self._scene else []

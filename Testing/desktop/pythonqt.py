@@ -91,7 +91,8 @@ class Proxy(metaclass=_ProxyType):
         return wrap(cls._class(*map(unwrap, arguments)))
 
     def _property(self, name):
-        if not isinstance(self._raw, QtCore.QObject):
+        # PythonQt hides QTimer's singleShot property, in favour of the static function.
+        if not isinstance(self._raw, QtCore.QObject) or name == "singleShot":
             return None
         meta = self._raw.metaObject()
         index = meta.indexOfProperty("objectName" if name == "name" else name)

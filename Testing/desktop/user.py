@@ -13,6 +13,7 @@ class User:
     messages: list = field(default_factory=list)
     install_requests: list = field(default_factory=list)
     module: str = ""
+    chart: object = None
 
     def reset(self):
         self.__init__()

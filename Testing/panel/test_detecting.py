@@ -1,0 +1,144 @@
+import numpy as np
+import pytest
+import SimpleITK as sitk
+import slicer
+import slicer.util
+
+from EmphysemaSVMLib.model import bundled_model
+from EmphysemaSVMLib.results.export import result_files
+from EmphysemaSVMLib.results.table import headline
+from EmphysemaSVMLib.scene import nodes
+from EmphysemaSVMLib.scene.nodes import find_output, segments_of
+from Testing.panel.driving import at_first_progress, choose, click, column, settle, wait_until
+from Testing.scene.headless import add_volume, paint
+
+
+def labels(volume):
+    return slicer.util.arrayFromVolume(find_output(volume, nodes.LABELMAP))
+
+
+def lobes(phantom):
+    """The two halves of one lung, and the other lung."""
+    lower = np.arange(len(phantom.lungs))[:, None, None] < len(phantom.lungs) // 2
+    first = phantom.lungs == 1
+    masks = {"A": first & lower, "B": first & ~lower, "C": phantom.lungs == 2}
+    images = {name: sitk.GetImageFromArray(mask.astype(np.uint8)) for name, mask in masks.items()}
+    for image in images.values():
+        image.CopyInformation(phantom.image)
+    return images
+
+
+def test_one_click_detects_in_the_loaded_ct_and_shows_it(ui, ct, scene, detection):
+    layers = scene.AddNewNodeByClass("vtkMRMLSliceCompositeNode")
+    assert ui.volumeSelector.currentNode() is ct
+    click(ui.detectButton)
+    assert np.array_equal(labels(ct), sitk.GetArrayFromImage(detection.labels))
+    assert ui.headlineLabel.text == headline(detection.results)
+    assert ui.resultsView.mrmlTableNode() is find_output(ct, nodes.TABLE)
+    assert layers.GetBackgroundVolumeID() == ct.GetID()
+    assert ct.GetDisplayNode().GetLevel() == -600
+    assert not ui.progressRow.visible
+
+
+def test_cancel_adds_nothing(ui, ct, scene, user):
+    before = scene.GetNumberOfNodes()
+    at_first_progress(ui, ui.cancelButton.click)
+    click(ui.detectButton)
+    assert ui.statusLabel.text.startswith("Cancelled")
+    assert scene.GetNumberOfNodes() == before
+    assert ui.detectButton.enabled and not user.messages
+
+
+def test_a_scan_without_lungs_gets_a_plain_sentence(ui, user):
+    add_volume(sitk.Image(64, 64, 8, sitk.sitkInt16) + 40)
+    click(ui.detectButton)
+    (message,) = user.messages
+    assert message.endswith(".") and "unexpected" not in message
+
+
+def test_the_slider_previews_and_then_updates_everything(ui, detected, scene, detection):
+    layers = scene.AddNewNodeByClass("vtkMRMLSliceCompositeNode")
+    scene.AddNewNodeByClass("vtkMRMLSliceNode").SetOrientationToAxial()
+    ui.sensitivitySlider.value = 0.99
+    assert layers.GetLabelVolumeID() == find_output(detected, nodes.LABELMAP).GetID()
+    wait_until(lambda: layers.GetLabelVolumeID() is None)
+    expected = detection.with_sensitivity(0.99)
+    assert np.array_equal(labels(detected), sitk.GetArrayFromImage(expected.labels))
+    assert ui.headlineLabel.text == headline(expected.results) != headline(detection.results)
+    assert find_output(detected, nodes.SEGMENTATION).GetDisplayVisibility()
+
+
+def test_own_lobes_get_a_row_each_and_can_be_unticked(ui, ct, phantom, user):
+    ui.lungsSelector.setCurrentNode(paint(lobes(phantom)))
+    assert column(ui.lungsTable, 1) == ["A", "B", "C"]
+    click(ui.detectButton)
+    table = find_output(ct, nodes.TABLE)
+    regions = {table.GetCellText(row, 0) for row in range(table.GetNumberOfRows())}
+    assert {"A", "B", "C"} <= regions
+    click(ui.lungsTable.cellWidget(0, 0))
+    click(ui.lungsTable.cellWidget(1, 0))
+    click(ui.detectButton)
+    assert not labels(ct)[phantom.lungs != 2].any()
+    click(ui.lungsTable.cellWidget(2, 0))
+    assert not ui.detectButton.enabled and "Tick" in ui.detectHint.text
+    assert not user.messages
+
+
+def test_export_asks_before_replacing_and_copy_fills_the_clipboard(ui, detected, user, tmp_path):
+    user.path = tmp_path
+    click(ui.exportButton)
+    files = result_files(tmp_path)
+    assert all(path.stat().st_size for path in files) and not user.messages
+    files[0].write_text("mine")
+    user.agrees = False
+    click(ui.exportButton)
+    assert files[0].read_text() == "mine" and len(user.messages) == 1
+    click(ui.copyButton)
+    rows = slicer.app.clipboard().text().splitlines()
+    assert len(rows) == 1 + find_output(detected, nodes.TABLE).GetNumberOfRows()
+
+
+def test_overlay_surface_and_plots(ui, detected, user):
+    for shown in (True, False):
+        click(ui.probabilityButton)
+        click(ui.surfaceButton)
+        segmentation = find_output(detected, nodes.SEGMENTATION).GetSegmentation()
+        assert segmentation.ContainsRepresentation("Closed surface") == shown
+        assert (find_output(detected, nodes.PROBABILITY) is not None) == shown
+        assert ui.volumeSelector.currentNode() is detected
+    titles = set()
+    for button in (ui.histogramButton, ui.profileButton):
+        click(button)
+        assert user.chart.GetNumberOfPlotSeriesNodes() == 2
+        titles.add(user.chart.GetTitle())
+    assert len(titles) == 2 and not user.messages
+
+
+@pytest.mark.parametrize("kernel", ["linear", "polynomial"])
+def test_each_kernel_shows_its_card(ui, kernel):
+    assert kernel not in ui.cardText.plainText.lower()
+    choose(ui.modelCombo, kernel)
+    assert kernel in ui.cardText.plainText.lower()
+
+
+def test_a_model_file_is_used_and_a_bad_one_explained(ui, ct, logic, tmp_path, monkeypatch):
+    choose(ui.modelCombo, "Model file")
+    assert ui.detectHint.text == "Choose a model file."
+    (bad := tmp_path / "bad.esvm").write_text("not a model")
+    for path in (bad, tmp_path / "missing.esvm", tmp_path):
+        ui.modelPath.currentPath = str(path)
+        assert not ui.detectButton.enabled and ui.detectHint.text
+    bundled_model("linear").save(good := tmp_path / "good.esvm")
+    ui.modelPath.currentPath = str(good)
+    runs, detect = [], logic.detect
+    monkeypatch.setattr(logic, "detect", lambda *a, **k: runs.append(detect(*a, **k)) or runs[0])
+    click(ui.detectButton)
+    assert runs[0].detection.model.detector.kernel.name == "linear"
+
+
+def test_a_rerun_keeps_edited_segments(ui, detected, painted):
+    node = paint({"normal": painted["normal"]}, find_output(detected, nodes.SEGMENTATION))
+    settle()
+    click(ui.detectButton)
+    names = [segment.GetName() for segment in segments_of(node).values()]
+    assert names.count("Normal lung (edited)") == names.count("Normal lung") == 1
