@@ -1,6 +1,9 @@
 """Label images from users: onto the CT's grid, and from a lung mask to right and left."""
 
-from itertools import product
+import re
+from collections.abc import Mapping
+from itertools import count, product, takewhile
+from typing import TypeVar
 
 import numpy as np
 import SimpleITK as sitk
@@ -10,10 +13,17 @@ from EmphysemaSVMLib.ct.lungs import LEFT, RIGHT, split_sides
 from EmphysemaSVMLib.ct.volume import Box, Grid, Volume, check_layout
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 
+Key = TypeVar("Key")
+
 _AERATED_HU = -400
 _MIN_AERATED_SHARE = 0.4
 _MAX_PARTS = 40
 _ONE_SIDED_SHARE = 0.9
+_LUNG_NAME = re.compile("lung|lobe", re.IGNORECASE)
+_OTHER_NAME = re.compile(
+    "vessel|arter|vein|airway|trachea|bronch|nodule|tumou?r|lesion|liver|brain|thyroid",
+    re.IGNORECASE,
+)
 
 
 def on_grid(labels: sitk.Image, grid: Grid) -> Array:
@@ -42,6 +52,59 @@ def on_grid(labels: sitk.Image, grid: Grid) -> Array:
     stored = np.zeros(grid.size[::-1], values.dtype)
     stored[tuple(map(slice, start, stop))[::-1]] = values
     return np.ascontiguousarray(grid.orient(stored))
+
+
+def named_as_lungs(names: Mapping[Key, str]) -> list[Key]:
+    """The keys of the segments named as lungs or lobes; if none is, all of them."""
+    lungs = [
+        k for k, name in names.items() if _LUNG_NAME.search(name) and not _OTHER_NAME.search(name)
+    ]
+    return lungs or list(names)
+
+
+def segment_names(image: sitk.Image) -> dict[int, str]:
+    """By their place in a .seg.nrrd file. A plain labelmap has none."""
+    keys = takewhile(image.HasMetaDataKey, (f"Segment{n}_Name" for n in count()))
+    return dict(enumerate(map(image.GetMetaData, keys)))
+
+
+def segment_mask(image: sitk.Image, index: int) -> sitk.Image:
+    """One segment of a .seg.nrrd file. Older files give each a layer, and state neither field."""
+
+    def field(name: str, default: int) -> int:
+        key = f"Segment{index}_{name}"
+        return int(image.GetMetaData(key)) if image.HasMetaDataKey(key) else default
+
+    try:
+        layered = image.GetNumberOfComponentsPerPixel() > 1
+        layer = sitk.VectorIndexSelectionCast(image, field("Layer", index)) if layered else image
+        return layer == field("LabelValue", 1)
+    except (ValueError, TypeError, OverflowError, RuntimeError) as error:
+        name = segment_names(image)[index]
+        raise EmphysemaSVMError(f'Segment "{name}" has a bad layer or label value.') from error
+
+
+def lung_labelmap(image: sitk.Image) -> tuple[sitk.Image, dict[int, str]]:
+    """A label for each lung segment, and the labels' names. Where two overlap, the smaller wins."""
+    names = segment_names(image)
+    if not names:
+        check_layout(image.GetSize(), image.GetNumberOfComponentsPerPixel())
+        return image, {}
+    lungs = dict(enumerate(named_as_lungs(names), 1))
+    if len(lungs) > _MAX_PARTS:
+        raise EmphysemaSVMError(
+            f"The lung mask has {len(lungs)} segments; the limit is {_MAX_PARTS}. "
+            'Put "lung" or "lobe" in the names of those that count.'
+        )
+
+    def inside(label: int) -> Array:
+        return sitk.GetArrayFromImage(segment_mask(image, lungs[label])).view(bool)
+
+    labels = np.zeros(image.GetSize()[::-1], np.uint8)
+    for label in sorted(lungs, key=lambda label: -np.count_nonzero(inside(label))):
+        labels[inside(label)] = label
+    labelmap = Grid.of(image).place(sitk.GetImageFromArray(labels))
+    return labelmap, {label: names[index] for label, index in lungs.items()}
 
 
 class LungMask:

@@ -14,7 +14,14 @@ from EmphysemaSVMLib.errors import EmphysemaSVMError
 Spacing = tuple[float, float, float]
 Box = tuple[slice, ...]
 
+SCANNER_KEY = "EmphysemaSVM.Scanner"
+"""Image metadata: the manufacturer and model. Each key is absent if the header did not say."""
+CT_KERNEL_KEY = "EmphysemaSVM.CTKernel"
+THICKNESS_KEY = "EmphysemaSVM.SliceThickness"
+"""In mm, as text."""
+
 MAX_VOXELS = 2**31
+_PADDING_CEILING_HU = -1500
 _LUNG_CEILING_HU = -400
 _HU_LIMIT = 4095
 
@@ -85,7 +92,10 @@ class Grid:
 
     def to_image(self, array: Array) -> sitk.Image:
         stored = np.flip(array, self._flips).transpose(np.argsort(self._order))
-        image = sitk.GetImageFromArray(stored.reshape(self.size[::-1]))
+        return self.place(sitk.GetImageFromArray(stored.reshape(self.size[::-1])))
+
+    def place(self, image: sitk.Image) -> sitk.Image:
+        """Give `image` this geometry."""
         image.SetOrigin(self.origin)
         image.SetSpacing(self.spacing)
         image.SetDirection(self.direction)
@@ -107,10 +117,7 @@ class Volume:
                 f"Expected a SimpleITK.Image, not {type(image).__name__}. Open a CT with read_ct()."
             )
         check_layout(image.GetSize(), image.GetNumberOfComponentsPerPixel())
-        if image.GetSizeOfPixelComponent() == 1:
-            raise EmphysemaSVMError(
-                "The image is 8-bit, so it cannot hold Hounsfield units. Use the original CT."
-            )
+        check_hounsfield(image)
         grid = Grid.of(image)
         stored = grid.to_array(image)
         hu = np.empty(stored.shape, np.int16)
@@ -119,12 +126,23 @@ class Volume:
                 values = np.rint(np.nan_to_num(values, nan=-_HU_LIMIT))
             floor = 0 if values.dtype.kind == "u" else -_HU_LIMIT
             np.clip(values, floor, _HU_LIMIT, out=hu[index], casting="unsafe")
-        if (lowest := hu.min()) > _LUNG_CEILING_HU:
-            raise EmphysemaSVMError(
-                f"The image is not a CT in Hounsfield units: its lowest value is {lowest}, and air "
-                "is -1000. It may be an MR image, or a CT saved without its rescale intercept."
-            )
         return cls(hu, grid)
+
+
+def check_hounsfield(image: sitk.Image) -> None:
+    """Refuse an image with no air or lung in it. Padding is not air: it survives a lost offset."""
+    if image.GetSizeOfPixelComponent() == 1:
+        raise EmphysemaSVMError(
+            "The image is 8-bit, so it cannot hold Hounsfield units. Use the original CT."
+        )
+    planes = Grid.of(image).to_array(image)
+    if planes.dtype.kind == "c" or not any(
+        ((plane > _PADDING_CEILING_HU) & (plane <= _LUNG_CEILING_HU)).any() for plane in planes
+    ):
+        raise EmphysemaSVMError(
+            "The image is not a CT in Hounsfield units: nothing in it is near -1000, like air. "
+            "It may be an MR or PET image, or a CT saved without its rescale intercept."
+        )
 
 
 def check_layout(size: Sequence[int], components: int) -> None:

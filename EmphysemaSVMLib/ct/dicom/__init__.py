@@ -1,0 +1,1 @@
+"""From a study as a PACS exports it to one CT volume."""
