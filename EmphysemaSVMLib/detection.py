@@ -16,8 +16,7 @@ from EmphysemaSVMLib.ct.masks import LungMask
 from EmphysemaSVMLib.ct.measuring import measure
 from EmphysemaSVMLib.ct.phantom import SYNTHETIC_KEY
 from EmphysemaSVMLib.ct.slabs import SLAB_MM
-from EmphysemaSVMLib.ct.volume import Volume
-from EmphysemaSVMLib.errors import require_within
+from EmphysemaSVMLib.ct.volume import CT_KERNEL_KEY, SCANNER_KEY, THICKNESS_KEY, Volume
 from EmphysemaSVMLib.labelling import Labeller
 from EmphysemaSVMLib.model import Model, bundled_model
 from EmphysemaSVMLib.progress import Progress, part, silent
@@ -42,6 +41,7 @@ class Detection:
     overlap: float
     own_lungs: bool
     synthetic: bool
+    acquisition: dict[str, Any]
 
     @cached_property
     def labels(self) -> sitk.Image:
@@ -87,6 +87,7 @@ class Detection:
             "image": {
                 "size": list(self.volume.grid.size),
                 "spacing_mm": list(self.volume.grid.spacing),
+                **self.acquisition,
             },
             "harmonising": self.measured
             and {
@@ -110,7 +111,7 @@ class Detection:
 
     def with_sensitivity(self, sensitivity: float) -> "Detection":
         """The same tiles under another threshold. No feature is computed again."""
-        _check_sensitivity(sensitivity)
+        defaults.check(sensitivity, self.overlap)
         return replace(self, sensitivity=sensitivity)
 
 
@@ -130,8 +131,7 @@ def detect(
     of a tile's width that it has in common with the next. `lung_mask` may lie on any grid. If it
     has three or more labels they are measured as lobes, under their `lobe_names`.
     """
-    _check_sensitivity(sensitivity)
-    require_within("The tile overlap", overlap, 0, 0.9)
+    defaults.check(sensitivity, overlap)
     model = model or bundled_model()
     progress(0, "Finding the lungs")
     volume = Volume.of(image)
@@ -160,11 +160,17 @@ def detect(
         overlap=overlap,
         own_lungs=lung_mask is not None,
         synthetic=image.HasMetaDataKey(SYNTHETIC_KEY),
+        acquisition=_acquisition(image),
     )
     both = detection.results["regions"]["both"]
     progress(1, f"Found {both['emphysema_percent']:.1f}% emphysema")
     return detection
 
 
-def _check_sensitivity(sensitivity: float) -> None:
-    require_within("The sensitivity", sensitivity, 0.01, 0.99)
+def _acquisition(image: sitk.Image) -> dict[str, Any]:
+    """What `read_ct` kept of the DICOM headers. It is only reported, never used."""
+    scanner, kernel, thickness = (
+        image.GetMetaData(key) if image.HasMetaDataKey(key) else None
+        for key in (SCANNER_KEY, CT_KERNEL_KEY, THICKNESS_KEY)
+    )
+    return {"scanner": scanner, "ct_kernel": kernel, "thickness_mm": thickness and float(thickness)}

@@ -39,7 +39,8 @@ class Model:
         n_features = len(feature_names(self.settings))
         if not (
             all(isinstance(text, str) and text for text in (self.name, *self.classes))
-            and isinstance(self.card, dict)
+            and isinstance(self.card.get("recipe", {}), dict)
+            and isinstance(self.card.get("credits", []), list)
             and len(set(self.classes)) == len(self.classes) == n_classes <= MAX_CLASSES
             and self.detector.n_classes == 2
             and None not in (self.settings.pixel_mm, self.settings.window_hu)

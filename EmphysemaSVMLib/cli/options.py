@@ -10,6 +10,7 @@ from EmphysemaSVMLib import defaults
 from EmphysemaSVMLib.progress import Progress
 
 if TYPE_CHECKING:
+    from EmphysemaSVMLib.job import Choices
     from EmphysemaSVMLib.model import Model
     from EmphysemaSVMLib.training.manifest import Manifest
     from EmphysemaSVMLib.training.recipe import Recipe
@@ -48,6 +49,17 @@ def add_detection(parser: ArgumentParser) -> None:
         default=defaults.OVERLAP,
         help="of neighbouring tiles, from 0 to 0.9 (default: %(default)s)",
     )
+    parser.add_argument("--nifti", action="store_true", help="also write the labels as NIfTI")
+    parser.add_argument(
+        "--dicom-seg", action="store_true", help="also write a DICOM SEG, which names the patient"
+    )
+
+
+def choices_from(arguments: Namespace) -> "Choices":
+    from EmphysemaSVMLib.job import Choices
+
+    given = (getattr(arguments, name) for name in ("sensitivity", "overlap", "nifti", "dicom_seg"))
+    return Choices(model_from(arguments), *given)
 
 
 def add_examples(parser: ArgumentParser) -> None:

@@ -1,39 +1,65 @@
 """Writing a detection's files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import SimpleITK as sitk
 
+from EmphysemaSVMLib.errors import EmphysemaSVMError, needs_extra
 from EmphysemaSVMLib.files import check_free, staged, write_json
 from EmphysemaSVMLib.progress import in_threads
 from EmphysemaSVMLib.results.overlay import overview
+from EmphysemaSVMLib.results.report import report
 from EmphysemaSVMLib.results.segments import nrrd_fields
 
 if TYPE_CHECKING:
     from EmphysemaSVMLib.detection import Detection
 
 RESULTS = "results.json"
+REPORT = "report.html"
 
-_WRITERS: dict[str, Callable[["Detection", Path], None]] = {
-    "overlay.png": lambda found, path: overview(found).save(path, compress_level=1),
-    "labels.nrrd": lambda found, path: write_image(found.labels, path),
-    "lungs.nrrd": lambda found, path: write_image(found.lungs, path),
-    "emphysema.seg.nrrd": lambda found, path: write_image(_segmentation(found), path),
-    RESULTS: lambda found, path: write_json(found.results, path),
-}
+_ALWAYS = (RESULTS, REPORT, "overlay.png", "labels.nrrd", "lungs.nrrd", "emphysema.seg.nrrd")
+_ON_REQUEST = ("labels.nii.gz", "lungs.nii.gz", "emphysema.seg.dcm")
 
 
 def result_files(folder: Path) -> list[Path]:
-    return [folder / name for name in _WRITERS]
+    """Every file that `write_results` may replace."""
+    return [folder / name for name in (*_ALWAYS, *_ON_REQUEST)]
 
 
-def write_results(detection: "Detection", folder: str | Path, overwrite: bool = False) -> None:
-    """Write every file or none. results.json arrives last, so it marks a finished folder."""
-    check_free(result_files(Path(folder)), overwrite)
-    with staged(Path(folder), last=RESULTS) as scratch:
-        in_threads(lambda name: _WRITERS[name](detection, scratch / name), list(_WRITERS))
+def write_results(
+    detection: "Detection",
+    folder: str | Path,
+    overwrite: bool = False,
+    *,
+    nifti: bool = False,
+    dicom_sources: Sequence[Path] = (),
+) -> None:
+    """Write every file or none. results.json arrives last, so it marks a finished folder.
+
+    With `dicom_sources`, the CT's own DICOM files, a DICOM SEG is written too.
+    """
+    folder = Path(folder)
+    check_free(result_files(folder), overwrite)
+    if nifti:
+        _check_nifti(detection)
+    with staged(folder, last=RESULTS) as scratch:
+        tasks: list[Callable[[], None]] = [
+            lambda: _write_pictures(detection, scratch),
+            lambda: write_image(_segmentation(detection), scratch / "emphysema.seg.nrrd"),
+            lambda: _write_labels(detection.labels, scratch / "labels", nifti),
+            lambda: _write_labels(detection.lungs, scratch / "lungs", nifti),
+        ]
+        in_threads(lambda task: task(), tasks)
+        if dicom_sources:
+            with needs_extra("dicom-seg"):
+                from EmphysemaSVMLib.results.dicom_seg import write_dicom_seg
+            write_dicom_seg(detection, dicom_sources, scratch / "emphysema.seg.dcm")
+        write_json(detection.results, scratch / RESULTS)
+        for name in _ON_REQUEST:  # an earlier run's must not pass for this one's
+            (folder / name).unlink(missing_ok=True)
 
 
 def write_image(image: sitk.Image, path: Path) -> None:
@@ -41,6 +67,27 @@ def write_image(image: sitk.Image, path: Path) -> None:
         sitk.WriteImage(image, str(path), useCompression=True, compressionLevel=1)
     except RuntimeError as error:
         raise OSError(f"{path.name} could not be written; the disk may be full") from error
+
+
+def _write_labels(image: sitk.Image, stem: Path, nifti: bool) -> None:
+    for suffix in (".nrrd", ".nii.gz") if nifti else (".nrrd",):
+        write_image(image, stem.with_suffix(suffix))
+
+
+def _write_pictures(detection: "Detection", folder: Path) -> None:
+    sheet = overview(detection)
+    sheet.save(folder / "overlay.png", compress_level=1)
+    (folder / REPORT).write_text(report(detection, sheet), encoding="utf-8")
+
+
+def _check_nifti(detection: "Detection") -> None:
+    """ITK would straighten the axes without a word, and the labels would then lie askew."""
+    grid = detection.volume.grid
+    axes = np.reshape(grid.direction, (len(grid.size), -1))
+    if not np.allclose(axes.T @ axes, np.eye(len(axes)), atol=1e-3):
+        raise EmphysemaSVMError(
+            "This CT's gantry was tilted, and NIfTI cannot keep that. Use the NRRD files instead."
+        )
 
 
 def _segmentation(detection: "Detection") -> sitk.Image:

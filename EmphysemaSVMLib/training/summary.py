@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.model import Model
 from EmphysemaSVMLib.results.table import as_text
 from EmphysemaSVMLib.svm.scores import SCORES
@@ -49,6 +50,13 @@ def score_sets(card: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def card_text(model: Model) -> str:
+    try:
+        return _card_text(model)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise EmphysemaSVMError(f'The card of the model "{model.name}" is damaged.') from error
+
+
+def _card_text(model: Model) -> str:
     card, settings = model.card, model.settings
     assert settings.window_hu is not None
     lines = [

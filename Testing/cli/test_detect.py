@@ -10,7 +10,14 @@ from EmphysemaSVMLib import bundled_model
 from EmphysemaSVMLib.results import export
 from Testing.real_data import ROOT
 
-FILES = {"labels.nrrd", "lungs.nrrd", "emphysema.seg.nrrd", "overlay.png", "results.json"}
+FILES = {
+    "report.html",
+    "labels.nrrd",
+    "lungs.nrrd",
+    "emphysema.seg.nrrd",
+    "overlay.png",
+    "results.json",
+}
 
 
 @pytest.mark.parametrize("suffix", [".nrrd", ".nii.gz", ".mha"])
