@@ -29,7 +29,11 @@ img, svg, tr { break-inside: avoid }
 .lead { font-size: 1.2em }
 .note { color: #555; font-size: .9em }
 @page { margin: 14mm }
-@media print { body { font-size: 9pt; margin: 0; max-width: none } }
+@media print {
+  body { font-size: 9pt; line-height: 1.3; margin: 0; max-width: none }
+  h1 { margin-top: 0 }
+  th, td { padding: .1em .5em }
+}
 """
 
 

@@ -1,12 +1,11 @@
 """A user's own lung or lobe segments, as a lung mask."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 import SimpleITK as sitk
 
-from EmphysemaSVMLib.ct.masks import on_grid
+from EmphysemaSVMLib.ct.masks import named_as_lungs, on_grid
 from EmphysemaSVMLib.ct.volume import Grid
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.scene.images import image_from_segment
@@ -15,14 +14,7 @@ from EmphysemaSVMLib.scene.nodes import Node, segments_of
 
 def suggest_lungs(node: Node) -> list[str]:
     """The segments named as lungs or lobes; if none is, all of them."""
-    names = {key: segment.GetName().casefold() for key, segment in segments_of(node).items()}
-    lungs = [
-        key
-        for key, name in names.items()
-        if re.search(r"lung|lobe", name)
-        and not re.search(r"vessel|airway|nodule|liver|brain", name)
-    ]
-    return lungs or list(names)
+    return named_as_lungs({key: segment.GetName() for key, segment in segments_of(node).items()})
 
 
 def lung_mask(
