@@ -29,6 +29,8 @@ _PUBLIC = {
     "detect": "detection",
     "load_model": "model",
     "read_ct": "ct.reading",
+    "run_batch": "cohort.batch",
+    "Choices": "job",
     "write_results": "results.export",
 }
 

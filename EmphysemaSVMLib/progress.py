@@ -12,7 +12,8 @@ Progress = Callable[[float, str], None]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_HEARTBEAT_S = 0.1
+HEARTBEAT_S = 0.1
+THREADS_VARIABLE = "EMPHYSEMA_SVM_THREADS"
 _MAX_THREADS = 8  # NumPy holds the GIL between calls, so more only adds contention
 
 
@@ -25,10 +26,15 @@ def part(progress: Progress, start: float, end: float) -> Progress:
     return lambda fraction, step: progress(start + fraction * (end - start), step)
 
 
-def thread_count() -> int:
+def core_count() -> int:
     """The cores that this process may use, which on a cluster are fewer than the node has."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(allowed or 1, _MAX_THREADS)
+    return allowed or 1
+
+
+def thread_count() -> int:
+    """A batch gives each of its workers a share of the cores."""
+    return min(int(os.environ.get(THREADS_VARIABLE) or core_count()), _MAX_THREADS)
 
 
 def in_threads(
@@ -47,7 +53,7 @@ def in_threads(
     try:
         results: list[Result] = []
         for future in [pool.submit(work, item) for item in items]:
-            while not wait([future], _HEARTBEAT_S).done:
+            while not wait([future], HEARTBEAT_S).done:
                 progress(len(results) / len(items), step)
             results.append(future.result())
             progress(len(results) / len(items), step)

@@ -4,11 +4,11 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from EmphysemaSVMLib.cli import compare, demo, detect, evaluate, features, model, train
+from EmphysemaSVMLib.cli import batch, compare, demo, detect, evaluate, features, model, train
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.version import __version__
 
-_COMMANDS = (demo, detect, train, compare, evaluate, features, model)
+_COMMANDS = (demo, detect, batch, train, compare, evaluate, features, model)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

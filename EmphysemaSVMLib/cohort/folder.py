@@ -1,0 +1,74 @@
+"""Finding the scans in a folder."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import pydicom
+
+from EmphysemaSVMLib.cohort.inputs import files_under, is_hidden, is_image, stem
+from EmphysemaSVMLib.cohort.scans import Scan, folded
+from EmphysemaSVMLib.cohort.store import is_output
+from EmphysemaSVMLib.ct.dicom.finding import is_dicom
+from EmphysemaSVMLib.ct.dicom.quiet import quiet
+from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.files import explained
+from EmphysemaSVMLib.job import Job
+
+
+def scans_in(folder: Path, out: Path) -> list[Scan]:
+    """A scan for each subfolder, zip and image file, unless the folder is one DICOM study."""
+    with explained("read", folder):
+        children = sorted(
+            (c for c in folder.iterdir() if not is_hidden(c.name) and c.resolve() != out),
+            key=lambda child: child.name,
+        )
+        folders = [c for c in children if c.is_dir() and not _only_output(c, out)]
+        files = [child for child in children if not child.is_dir()]
+    images = [file for file in files if is_image(file)]
+    loose = {file: uid for file in files if not is_image(file) and (uid := _study([file]))}
+    if not images and (loose or any(file.name.upper() == "DICOMDIR" for file in files)):
+        studies = {*loose.values(), *(_study(files_under(each, out)) for each in folders)}
+        if len(studies - {""}) == 1:
+            return [Scan(folder.name, Job(folder), folder.name)]
+    if len(set(loose.values())) < len(loose):
+        raise EmphysemaSVMError(
+            f"{folder} holds loose DICOM slices beside other scans. Give each study a subfolder."
+        )
+    names = {each: each.name for each in folders} | {f: stem(f) for f in (*images, *loose)}
+    if not names:
+        raise EmphysemaSVMError(f"{folder} holds no scans: no subfolders, zips or image files.")
+    uses = Counter(map(folded, names.values()))
+    return [
+        Scan(
+            names[child] if uses[folded(names[child])] == 1 else child.name,
+            Job(_source(child, out) if child in folders else child),
+            child.name,
+        )
+        for child in children
+        if child in names
+    ]
+
+
+def _only_output(folder: Path, out: Path) -> bool:
+    return is_output(folder) or (folder in out.parents and not any(files_under(folder, out)))
+
+
+def _source(folder: Path, out: Path) -> Path:
+    """An image file beside DICOM is more likely a mask than the scan."""
+    files = list(files_under(folder, out))
+    images = [file for file in files if is_image(file)]
+    return images[0] if len(images) == 1 and not _study(files) else folder
+
+
+def _study(files: Iterable[Path]) -> str:
+    """The study UID of the first file that has one."""
+    for file in files:
+        try:
+            if file.is_file() and is_dicom(file):
+                with quiet():
+                    header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
+                    return str(header.StudyInstanceUID)
+        except Exception:  # a stray or damaged file can fail in any way
+            continue
+    return ""

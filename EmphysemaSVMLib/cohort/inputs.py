@@ -1,0 +1,49 @@
+"""Which files make up a scan on disk."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+_IMAGE = re.compile(r"\.(nrrd|nhdr|nii|nii\.gz|mha|mhd|hdr|tiff?|zip)$", re.IGNORECASE)
+_DATA_FILE = re.compile(rb"^(?:ElementDataFile\s*=|data ?file:)\s*(.+?)\s*$", re.MULTILINE)
+
+
+def is_image(path: Path) -> bool:
+    """Of a header and its raw data, only the header is."""
+    return bool(_IMAGE.search(path.name))
+
+
+def stem(path: Path) -> str:
+    return _IMAGE.sub("", path.name)
+
+
+def is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in ("__MACOSX", "Thumbs.db", "desktop.ini")
+
+
+def files_under(folder: Path, out: Path) -> Iterator[Path]:
+    """In a fixed order, without the batch's own output."""
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(n for n in folders if not is_hidden(n) and Path(parent, n) != out)
+        yield from (Path(parent, name) for name in sorted(names) if not is_hidden(name))
+
+
+def stamp(source: Path, out: Path) -> list[tuple[str, int, int]]:
+    """Changes when the scan does. Reading every voxel instead would make resuming slow."""
+    stamps = []
+    with suppress(OSError, ValueError):  # the scan's reader will say what is wrong
+        for file in files_under(source, out) if source.is_dir() else _with_data(source):
+            with suppress(OSError):
+                status = file.stat()
+                stamps.append((str(file), status.st_size, status.st_mtime_ns))
+    return stamps
+
+
+def _with_data(file: Path) -> Iterator[Path]:
+    yield file
+    if file.suffix.lower() == ".hdr":
+        yield from (file.with_suffix(suffix) for suffix in (".img", ".img.gz"))
+    elif file.suffix.lower() in (".mhd", ".nhdr"):
+        yield from (file.parent / os.fsdecode(n) for n in _DATA_FILE.findall(file.read_bytes()))

@@ -1,0 +1,146 @@
+"""Handing scans to worker processes, and outliving them.
+
+The workers are plain subprocesses: multiprocessing would fork Slicer or run its main script again,
+and its pools give up when one worker dies.
+"""
+
+import json
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
+from queue import SimpleQueue
+
+from EmphysemaSVMLib.cohort.store import Slot
+from EmphysemaSVMLib.files import explained
+from EmphysemaSVMLib.job import Choices
+from EmphysemaSVMLib.progress import HEARTBEAT_S, THREADS_VARIABLE, Progress, core_count
+
+_THREAD_LIMITS = (
+    THREADS_VARIABLE,
+    "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
+    "MKL_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+class Stopped(Exception):
+    """The batch ended before the scan did, which is no fault of the scan."""
+
+
+class Worker:
+    """Its process starts on first use, serves many scans, and is replaced if it dies."""
+
+    def __init__(self, choices: Choices, threads: int) -> None:
+        self._choices, self._threads = choices, threads
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock, self._stopped = threading.Lock(), False
+        self.fraction = 0.0
+
+    def run(self, slot: Slot) -> str:
+        """The reason for failure, or ""."""
+        with self._lock:
+            if self._stopped:
+                raise Stopped
+            process = self._process = self._process or self._start()
+        assert process.stdin and process.stdout
+        try:
+            with suppress(OSError, ValueError):  # a closed pipe
+                process.stdin.write(pickle.dumps((slot, self._choices)))
+                process.stdin.flush()
+                for line in process.stdout:
+                    if line.startswith(b'{"reply"'):  # launchers print too
+                        if isinstance(reply := json.loads(line)["reply"], str):
+                            return reply
+                        self.fraction = reply
+        finally:
+            self.fraction = 0.0
+        status = process.wait()
+        self.close()
+        if self._stopped:
+            raise Stopped
+        return _cause_of_death(status)
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+            if process := self._process:
+                process.kill()
+                # Where Python is behind a launcher, as in Slicer, only this reaches it.
+                with suppress(OSError):
+                    process.stdin and process.stdin.close()
+
+    def close(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+        if process:
+            with suppress(OSError), process:
+                process.kill()
+
+    def _start(self) -> "subprocess.Popen[bytes]":
+        paths = [str(Path(__file__).resolve().parents[2]), os.environ.get("PYTHONPATH")]
+        environment = os.environ | dict.fromkeys(_THREAD_LIMITS, str(self._threads))
+        environment |= {"PYTHONPATH": os.pathsep.join(filter(None, paths)), "PYTHONSAFEPATH": "1"}
+        with explained("start", Path(sys.executable)):
+            return subprocess.Popen(
+                [sys.executable, "-m", f"{__package__}.worker"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,  # decoders' warnings quote headers
+                env=environment,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+
+
+def _cause_of_death(status: int) -> str:
+    how = next((s.name for s in signal.Signals if s == -status), f"exit status {status}")
+    hint = "Memory may have run out: try fewer jobs." if how == "SIGKILL" else "It may be damaged."
+    return f"The worker process died on this scan ({how}). {hint}"
+
+
+def in_workers(
+    work: Callable[[Slot, Worker], None],
+    slots: Sequence[Slot],
+    choices: Choices,
+    jobs: int,
+    progress: Progress,
+) -> None:
+    """Call `work` on a thread for each slot, with a worker that is free."""
+    jobs = max(min(jobs, len(slots)), 1)
+    workers = [Worker(choices, max(core_count() // jobs, 1)) for _ in range(jobs)]
+    idle: SimpleQueue[Worker] = SimpleQueue()
+    for worker in workers:
+        idle.put(worker)
+
+    def lend(slot: Slot) -> None:
+        worker = idle.get()
+        try:
+            work(slot, worker)
+        finally:
+            idle.put(worker)
+
+    threads = ThreadPoolExecutor(jobs)
+    try:
+        waiting = {threads.submit(lend, slot) for slot in slots}
+        while waiting:
+            done = len(slots) - len(waiting)
+            fraction = (done + sum(worker.fraction for worker in workers)) / len(slots)
+            progress(min(fraction, 1), f"{done} of {len(slots)} scans done")
+            finished, waiting = wait(waiting, HEARTBEAT_S)
+            for future in finished:
+                future.result()
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+        for worker in workers:
+            worker.stop()
+        threads.shutdown()
+        for worker in workers:
+            worker.close()

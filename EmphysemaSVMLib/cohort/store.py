@@ -1,0 +1,112 @@
+"""One scan's folder in a batch's output, and its record of what is finished.
+
+Every step here may be cut short, and is completed by taking it again.
+"""
+
+import json
+import shutil
+from dataclasses import asdict, dataclass, field, fields
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from EmphysemaSVMLib.cohort.inputs import stamp
+from EmphysemaSVMLib.cohort.scans import Scan, digest
+from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.files import explained, staged, write_json
+from EmphysemaSVMLib.job import Choices
+from EmphysemaSVMLib.version import __version__
+
+OK, FAILED, PENDING = "ok", "failed", "pending"
+SCANS, EARLIER, WORKSPACE = "scans", "earlier", ".batch"
+RECORD, THUMBNAIL = "batch.json", "thumbnail.jpg"
+_SCRATCH = ".unfinished-*"
+
+
+def is_output(folder: Path) -> bool:
+    return any(folder.glob(WORKSPACE))  # unlike exists(), false for a folder that we may not read
+
+
+@dataclass(frozen=True)
+class Record:
+    key: str = ""
+    """Names the settings, and digests everything that the results depend on."""
+    status: str = PENDING
+    reason: str = ""
+    files: list[str] = field(default_factory=list)
+
+    def write(self, folder: Path) -> None:
+        write_json(asdict(self), folder / RECORD)
+
+
+@dataclass(frozen=True)
+class Slot:
+    scan: Scan
+    folder: Path
+    key: str
+
+    @classmethod
+    def of(cls, scan: Scan, choices: Choices, out: Path) -> "Slot":
+        job, model = scan.job, choices.model
+        settings: dict[str, Any] = {f.name: getattr(choices, f.name) for f in fields(choices)}
+        settings["model"] = model.fingerprint
+        inputs = [(str(path), stamp(path, out)) for path in scan.paths]
+        key = (
+            f"{model.detector.kernel.name}_sensitivity-{choices.sensitivity:g}"
+            f"_overlap-{choices.overlap:g}_{digest([__version__, settings, job.series, inputs])}"
+        )
+        return cls(scan, out / SCANS / scan.folder_name, key)
+
+    def state(self) -> Record:
+        """Pending, unless the record is of these inputs and settings and its files are there."""
+        record = self._stored()
+        with explained("read", self.folder):
+            whole = all((self.folder / name).is_file() for name in record.files)
+        return record if record.key == self.key and whole else Record()
+
+    def check_ours(self) -> None:
+        with explained("read", self.folder):
+            found = [path.name for path in self.folder.glob("*") if not path.name.startswith(".")]
+        if RECORD not in found and set(found) - {EARLIER}:
+            raise EmphysemaSVMError(
+                f"{self.folder} holds files that no batch wrote. Choose another output folder."
+            )
+
+    def vacate(self, overwrite: bool) -> bool:
+        """Make room for new results, and tell whether earlier ones were kept."""
+        old = self._stored()
+        with explained("write to", self.folder):
+            files = [path for path in self.folder.glob("*") if path.name in old.files]
+            if keep := bool(files) and old.status == OK and not overwrite:
+                shelf = self._shelf(old.key)
+                for file in files:
+                    file.replace(shelf / file.name)
+                old.write(shelf)
+            else:
+                for file in files:
+                    file.unlink()
+        self.mark(Record(self.key))
+        return keep
+
+    def mark(self, record: Record) -> None:
+        with staged(self.folder) as scratch:
+            record.write(scratch)
+
+    def sweep(self) -> None:
+        """Remove what a killed run was writing."""
+        for scratch in self.folder.glob(_SCRATCH):
+            shutil.rmtree(scratch, ignore_errors=True)
+
+    def _shelf(self, key: str) -> Path:
+        names = (f"{key}-{number}" if number > 1 else key for number in count(1))
+        shelves = (self.folder / EARLIER / name for name in names)
+        shelf = next(each for each in shelves if not (each / RECORD).exists())
+        shelf.mkdir(parents=True, exist_ok=True)
+        return shelf
+
+    def _stored(self) -> Record:
+        with explained("read", self.folder):
+            try:
+                return Record(**json.loads((self.folder / RECORD).read_bytes()))
+            except (FileNotFoundError, ValueError, TypeError):
+                return Record()

@@ -1,0 +1,60 @@
+"""Putting the cohort's table and index in place, while other shards may be doing the same."""
+
+import csv
+import io
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from EmphysemaSVMLib.cohort.index import write_index
+from EmphysemaSVMLib.cohort.scans import digest
+from EmphysemaSVMLib.cohort.store import EARLIER, FAILED, OK, PENDING, THUMBNAIL, Record, Slot
+from EmphysemaSVMLib.cohort.table import Row, row_of, write_table
+from EmphysemaSVMLib.files import explained, staged
+
+TABLE, INDEX = "cohort.csv", "index.html"
+
+
+def publish(slots: Sequence[Slot], out: Path, scratch: Path, keep: bool = False) -> list[Row]:
+    """With `keep`, a table that says something the new one does not is copied aside first."""
+    with explained("write to", out):
+        old = (out / TABLE).read_bytes() if keep and (out / TABLE).exists() else b""
+        scratch.mkdir(parents=True, exist_ok=True)
+        try:
+            while True:
+                rows = _write(slots, scratch)
+                if old and not _findings(old) <= _findings((scratch / TABLE).read_bytes()):
+                    with staged(out / EARLIER) as shelf:
+                        (shelf / f"cohort-{digest(old)}.csv").write_bytes(old)
+                for name in (INDEX, TABLE):
+                    (scratch / name).replace(out / name)
+                # The last shard may have ended meanwhile, and had its full table replaced by ours.
+                now = [slot.state().status for slot in slots]
+                if PENDING in now or now == [row["status"] for row in rows]:
+                    return rows
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _write(slots: Sequence[Slot], folder: Path) -> list[Row]:
+    rows, thumbnails = [], []
+    for slot in slots:
+        try:
+            row = row_of(slot, slot.state())
+            thumbnail = (slot.folder / THUMBNAIL).read_bytes() if row["status"] == OK else b""
+        except FileNotFoundError:  # another shard has just begun to redo it
+            row, thumbnail = row_of(slot, Record()), b""
+        rows.append(row)
+        thumbnails.append(thumbnail)
+    write_table(rows, folder / TABLE)
+    write_index(slots, rows, thumbnails, folder / INDEX)
+    return rows
+
+
+def _findings(table: bytes) -> set[int]:
+    rows = csv.DictReader(io.StringIO(table.decode(errors="replace"), newline=""))
+    return {
+        hash(frozenset((column, str(cell)) for column, cell in row.items() if cell))
+        for row in rows
+        if row.get("status") not in (FAILED, PENDING)
+    }

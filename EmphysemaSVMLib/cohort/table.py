@@ -1,0 +1,44 @@
+"""cohort.csv: a row for each scan, with nothing that depends on when or where it was made."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from EmphysemaSVMLib.cohort.store import OK, Record, Slot
+from EmphysemaSVMLib.results.export import RESULTS
+from EmphysemaSVMLib.spreadsheet import write_rows
+
+Row = dict[str, Any]
+
+_FIRST = ("id", "status", "reason", "scanner", "ct_kernel", "thickness_mm")
+_SETTINGS = ("model_fingerprint", "sensitivity", "overlap", "lung_mask", "version")
+
+
+def row_of(slot: Slot, record: Record) -> Row:
+    row = {"id": slot.scan.id, "status": record.status, "reason": record.reason}
+    if record.status != OK:
+        return row
+    results = json.loads((slot.folder / RESULTS).read_bytes())
+    known = results | results["image"] | results["settings"]
+    known["model_fingerprint"] = results["model"]["fingerprint"]
+    row |= {column: known.get(column) for column in (*_FIRST[3:], *_SETTINGS)}
+    measured = (results["harmonising"] or {}).get("measured", {})
+    row |= {f"measured_{name}": value for name, value in measured.items()}
+    lobes = {f"lobe_{name}": figures for name, figures in results["lobes"].items()}
+    for region, figures in (results["regions"] | lobes).items():
+        classes = figures.pop("classes")
+        if len(classes) > 1:
+            figures |= {f"{c}_{key}": v for c, of in classes.items() for key, v in of.items()}
+        for name, value in figures.items():
+            column = re.sub(r"\W+", "_", f"{region}_{name}".lower())
+            while column in row:  # names that differ only in case or punctuation
+                column += "_"
+            row[column] = value
+    return row
+
+
+def write_table(rows: Sequence[Row], path: Path) -> None:
+    header = list(dict.fromkeys([*_FIRST, *_SETTINGS, *(name for row in rows for name in row)]))
+    write_rows(path, header, ([row.get(column) for column in header] for row in rows))

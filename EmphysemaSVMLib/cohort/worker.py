@@ -1,0 +1,77 @@
+"""The process that works through scans, so that a crash costs one scan and not the batch."""
+
+import json
+import os
+import pickle
+import signal
+import threading
+from queue import SimpleQueue
+from typing import BinaryIO
+
+from PIL import Image
+
+from EmphysemaSVMLib.cohort.store import OK, THUMBNAIL, Record, Slot
+from EmphysemaSVMLib.detection import Detection
+from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.files import staged
+from EmphysemaSVMLib.job import Choices, run_job
+from EmphysemaSVMLib.progress import Progress
+from EmphysemaSVMLib.results import overlay
+
+_VIEW_PX = (240, 190)
+
+
+def main() -> None:
+    """Each request gets lines of JSON: fractions done, then the reason for failure or ""."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to act on
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
+    for standard in (0, 1):  # decoders print
+        os.dup2(os.open(os.devnull, os.O_RDWR), standard)
+    tasks: SimpleQueue[tuple[Slot, Choices]] = SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
+
+    def reply(message: float | str) -> None:
+        print(f"\n{json.dumps({'reply': message})}", file=replies, flush=True)
+
+    while True:
+        reply(_attempt(*tasks.get(), lambda fraction, step: reply(float(fraction))))
+
+
+def _listen(requests: BinaryIO, tasks: SimpleQueue[tuple[Slot, Choices]]) -> None:
+    try:
+        while True:
+            tasks.put(pickle.load(requests))
+    finally:
+        os._exit(1)  # the pipe closes however the parent ends
+
+
+def _attempt(slot: Slot, choices: Choices, progress: Progress) -> str:
+    try:
+        with staged(slot.folder) as scratch:
+            detection = run_job(slot.scan.job, choices, scratch, progress=progress)
+            _thumbnail(detection).save(scratch / THUMBNAIL, quality=80)
+            files = sorted(file.name for file in scratch.iterdir())
+            if taken := next((name for name in files if (slot.folder / name).exists()), None):
+                return f"Its folder has a {taken} that no batch wrote. Move that away."
+            slot.mark(Record(slot.key, files=files))  # so that half of them are still known as ours
+        slot.mark(Record(slot.key, OK, files=files))
+    except EmphysemaSVMError as error:
+        return str(error)
+    except MemoryError:
+        return "Out of memory. Try fewer jobs at once."
+    except Exception as error:  # its text may quote a header
+        return f"Unexpected {type(error).__name__}. Run detect on this scan for the details."
+    return ""
+
+
+def _thumbnail(detection: Detection) -> Image.Image:
+    upper = overlay.axial_slices(detection, 3)[0]
+    views = overlay.coronal(detection, 0.55), overlay.axial(detection, upper)
+    sheet = Image.new("RGB", (2 * _VIEW_PX[0], _VIEW_PX[1]))
+    for index, view in enumerate(views):
+        sheet.paste(view.resize(_VIEW_PX, Image.Resampling.LANCZOS), (index * _VIEW_PX[0], 0))
+    return sheet
+
+
+if __name__ == "__main__":
+    main()
