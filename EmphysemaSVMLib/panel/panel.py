@@ -8,6 +8,7 @@ import slicer.util
 
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.panel.binding import Binding
+from EmphysemaSVMLib.panel.cohort_section import CohortSection
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.detect_section import DetectSection
 from EmphysemaSVMLib.panel.examples_section import ExamplesSection
@@ -39,6 +40,7 @@ class Panel:
         context = Context(ui, logic, self._settings, self._runner, Availability(ui))
         self._models, self._results = ModelSection(context), ResultsSection(context)
         self._detect = DetectSection(context, self._models, self._results)
+        self._cohort = CohortSection(context, self._models)
         self._form = RecipeForm(context, self._models)
         self._examples = ExamplesSection(context, self._form)
         self._training = TrainingSection(context, self._form)
@@ -112,6 +114,7 @@ class Panel:
         self._models.refresh()
         self._detect.refresh()
         self._results.refresh()
+        self._cohort.refresh()
         self._form.refresh()
         try:
             self._examples.refresh(self._later)

@@ -12,11 +12,11 @@ from slicer.i18n import tr as _
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.progress import Progress
 
-_SECTIONS = ("detect", "results", "model", "retrain", "advanced")
+_SECTIONS = ("detect", "results", "model", "retrain", "cohort", "advanced")
 
 
 class Cancelled(Exception):
-    pass
+    """A job that keeps part of its work says so in the message."""
 
 
 class Runner:
@@ -52,8 +52,8 @@ class Runner:
         message = details = ""
         try:
             job(self._progress)
-        except Cancelled:
-            self.say(_("Cancelled. Nothing was changed."))
+        except Cancelled as cancelled:
+            self.say(str(cancelled) or _("Cancelled. Nothing was changed."))
         except EmphysemaSVMError as error:
             message = str(error)
         except Exception as error:

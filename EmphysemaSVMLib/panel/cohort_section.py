@@ -1,0 +1,53 @@
+"""Running a cohort from files. It adds nothing to the scene."""
+
+from collections.abc import Callable
+from typing import Any
+
+from slicer.i18n import tr as _
+
+from EmphysemaSVMLib.cohort.batch import run_batch
+from EmphysemaSVMLib.job import Choices
+from EmphysemaSVMLib.panel.context import Context
+from EmphysemaSVMLib.panel.model_section import ModelSection
+from EmphysemaSVMLib.panel.runner import Cancelled
+from EmphysemaSVMLib.progress import Progress
+
+
+class CohortSection:
+    def __init__(self, context: Context, models: ModelSection) -> None:
+        self._context, self._ui, self._models = context, context.ui, models
+        ui = context.ui
+        ui.cohortButton.connect("clicked()", context.runner.slot(ui.cohortSection, self._run))
+        sources = ui.cohortFolderPath, ui.cohortManifestPath
+        for chosen, other in (sources, sources[::-1]):
+            chosen.connect("currentPathChanged(QString)", _clearing(other))
+
+    @property
+    def _source(self) -> str:
+        return self._ui.cohortFolderPath.currentPath or self._ui.cohortManifestPath.currentPath
+
+    def _run(self, progress: Progress) -> None:
+        ui = self._ui
+        choices = Choices(self._models.model(), ui.sensitivitySlider.value, ui.overlapSlider.value)
+        out, jobs = ui.cohortOutPath.currentPath, ui.cohortJobsCount.value
+        try:
+            batch = run_batch(self._source, out, choices, jobs=jobs, progress=progress)
+        except Cancelled:
+            raise Cancelled(_("Cancelled. Finished scans are kept: run again to go on.")) from None
+        self._context.runner.say(f"{batch} {_('Open index.html in the output folder to review.')}")
+
+    def refresh(self) -> None:
+        reason = self._models.problem
+        if not self._source:
+            reason = _("Choose a folder of scans or a manifest.")
+        elif not self._ui.cohortOutPath.currentPath:
+            reason = _("Choose an output folder.")
+        self._context.unless(reason, "cohortButton")
+
+
+def _clearing(other: Any) -> Callable[[str], None]:
+    def clear(path: str) -> None:
+        if path:
+            other.currentPath = ""
+
+    return clear
