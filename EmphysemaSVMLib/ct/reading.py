@@ -2,11 +2,13 @@
 
 import gzip
 import math
+import os
 import re
 import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,11 +30,16 @@ from EmphysemaSVMLib.ct.volume import (
 )
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.files import explained
-from EmphysemaSVMLib.progress import Progress, part, silent
+from EmphysemaSVMLib.progress import Progress, in_threads, part, silent
 
 _KEPT_KEYS = {SCANNER_KEY, CT_KERNEL_KEY, THICKNESS_KEY, SYNTHETIC_KEY}
 _CHUNK = 2**20
 _SCREEN_DPI = (72, 96)
+_ZLIB_OR_GZIP = zlib.MAX_WBITS | 32
+_PACKING = {  # how a header says that the voxels are compressed, and that another file holds them
+    "Nrrd": (rb"(?mi)^encoding: *gz", rb"(?mi)^data ?file:(.*)"),
+    "Meta": (rb"(?mi)^\s*CompressedData\s*=\s*[t1]", rb"(?i)ElementDataFile\s*=(?!\s*LOCAL\s)(.*)"),
+}
 
 
 def read_ct(path: str | Path, series: str | None = None, progress: Progress = silent) -> sitk.Image:
@@ -80,9 +87,7 @@ def read_image(path: Path, layered: bool = False) -> sitk.Image:
     """Read one image file. Only a `layered` one (a segmentation) may have several components."""
     with _decoding(path):
         path.open("rb").close()
-        reader = sitk.ImageFileReader()
-        reader.SetFileName(_itk_name(path))
-        reader.ReadImageInformation()
+        reader = _reader(path)
         size, components = reader.GetSize(), reader.GetNumberOfComponents()
         if size[3:] == (1,):
             size = size[:3]
@@ -90,8 +95,9 @@ def read_image(path: Path, layered: bool = False) -> sitk.Image:
         check_layout(size, 1 if layered else components)
         if components * math.prod(size) > 4 * MAX_VOXELS:
             raise EmphysemaSVMError(f"{path} has too many layers for its size: {components}.")
-        _check_whole(path, reader)
-        return reader.Execute()
+        # Side by side, since each inflates the whole file. Execute changes its reader's fields.
+        steps = [partial(_check_whole, path, _format(path), _reader(path)), reader.Execute]
+        return in_threads(lambda step: step(), steps)[-1]
 
 
 @contextmanager
@@ -108,13 +114,14 @@ def _decoding(path: Path) -> Iterator[None]:
             raise EmphysemaSVMError(f"Cannot read {path}: {cause}.") from error
 
 
-def _itk_name(path: Path) -> str:
-    try:
-        return str(path).encode().decode()
-    except UnicodeError:
-        raise EmphysemaSVMError(
-            f"Cannot read {str(path)!a}: its name is not Unicode. Rename it."
-        ) from None
+def _reader(path: Path) -> sitk.ImageFileReader:
+    """One that has read the header."""
+    if re.search("[\\ud800-\\udfff]", str(path)):  # undecodable bytes, which SimpleITK cannot take
+        raise EmphysemaSVMError(f"Cannot read {str(path)!a}: its name is not Unicode. Rename it.")
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(str(path))
+    reader.ReadImageInformation()
+    return reader
 
 
 def _format(path: Path) -> str:
@@ -130,53 +137,64 @@ def _start(path: Path) -> bytes:
         return stream.read(_CHUNK)
 
 
-def _check_whole(path: Path, reader: sitk.ImageFileReader) -> None:
-    """Raise EOFError where ITK would fill in missing or damaged voxels without a word."""
-    one = sitk.Image([1, 1], reader.GetPixelID(), reader.GetNumberOfComponents())
-    needed = math.prod(reader.GetSize()) * sitk.GetArrayViewFromImage(one).nbytes
-    kind = _format(path)
+def _check_whole(path: Path, kind: str, reader: sitk.ImageFileReader) -> None:
+    """Raise where ITK would fill in missing voxels, or skip a checksum, without a word."""
+    voxels = math.prod(reader.GetSize())
     if kind == "Nifti":
         # Scaled integers are read as floats, so only the header knows their size.
-        needed = math.prod(reader.GetSize()) * int(reader.GetMetaData("bitpix")) // 8
-        needed += int(float(reader.GetMetaData("vox_offset")))
-        with _open(path.with_suffix(".img") if path.suffix == ".hdr" else path) as stream:
-            if stream.seek(needed - 1) != needed - 1 or not stream.read(_CHUNK):
+        end = voxels * int(reader.GetMetaData("bitpix")) // 8
+        end += int(float(reader.GetMetaData("vox_offset")))
+        with _open(_nifti_part(path, ".img")) as stream:
+            if stream.seek(end - 1) != end - 1 or not stream.read(_CHUNK):
                 raise EOFError
-    elif kind == "Meta":
-        start = _start(path)
-        data = re.search(rb"(?m)^\s*ElementDataFile\s*=\s*(.*?)\s*?\n", start)
-        if data and re.search(rb"(?mi)^\s*CompressedData\s*=\s*[t1]", start[: data.end()]):
-            local = data[1].upper() == b"LOCAL"
-            with (path if local else path.parent / data[1].decode(errors="replace")).open(
-                "rb"
-            ) as f:
-                f.seek(data.end() if local else 0)
-                _check_inflates(f, needed)
+    elif kind in _PACKING:
+        header, (packed, data_file) = _text_header(path, kind), _PACKING[kind]
+        if re.search(packed, header):
+            named = re.search(data_file, header)
+            file = path.parent / os.fsdecode(named[1].strip()) if named else path
+            pixel = sitk.Image([1, 1], reader.GetPixelID(), reader.GetNumberOfComponents())
+            if file.is_file():  # not a list or a pattern of files
+                with file.open("rb") as stream:
+                    stream.seek(0 if named else len(header))
+                    _check_inflates(stream, voxels * sitk.GetArrayViewFromImage(pixel).nbytes)
+
+
+def _text_header(path: Path, kind: str) -> bytes:
+    """Of NRRD or MetaImage, up to the first byte of the voxels."""
+    start = _start(path)
+    end = re.search(rb"\n\r?\n" if kind == "Nrrd" else rb"ElementDataFile.*\n", start)
+    return start[: end.end()] if end else start
+
+
+def _nifti_part(path: Path, suffix: str) -> Path:
+    """The .hdr or .img file of a pair; a .nii file is both."""
+    return path.with_name(re.sub(r"\.(hdr|img)(?=(\.gz)?$)", suffix, path.name))
 
 
 def _check_inflates(stream: BinaryIO, needed: int) -> None:
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # either a zlib or a gzip header
-    while not inflater.eof and needed >= 0:
-        if not (packed := inflater.unconsumed_tail or stream.read(_CHUNK)):
+    inflater = zlib.decompressobj(_ZLIB_OR_GZIP)
+    while needed > 0 or not inflater.eof:
+        packed = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+        if inflater.eof:  # parallel compressors write several streams in a row
+            inflater = zlib.decompressobj(_ZLIB_OR_GZIP)
+        if not (packed := packed or stream.read(_CHUNK)) or needed < -_CHUNK:
             raise EOFError
         needed -= len(inflater.decompress(packed, _CHUNK))
-    if needed:
-        raise EOFError
 
 
 def _states_spacing(path: Path, image: sitk.Image) -> bool:
     """ITK reports 1 mm where a file states nothing, so only the header can tell."""
     kind, axes = _format(path), image.GetDimension()
     if kind == "Nrrd":
-        header = re.split(rb"\r?\n\r?\n", _start(path))[0].lower()
+        header = _text_header(path, kind).lower()
         spacings = re.search(rb"(?m)^spacings:(.*)", header)
         stated = [value for value in spacings[1].split() if value != b"nan"] if spacings else []
         return b"\nspace directions:" in header or len(stated) >= axes
     if kind == "Meta":
-        header = _start(path).partition(b"ElementDataFile")[0]
+        header = _text_header(path, kind)
         return bool(re.search(rb"(?m)^\s*Element(Spacing|Size)\s*=", header))
     if kind == "Nifti":
-        header = _start(path.with_suffix(".hdr") if path.suffix == ".img" else path)
+        header = _start(_nifti_part(path, ".hdr"))
         order = "<" if header.startswith(struct.pack("<i", 348)) else ">"
         return all(
             0 < abs(mm) < math.inf for mm in struct.unpack_from(f"{order}{axes}f", header, 80)

@@ -141,7 +141,7 @@ def check_hounsfield(image: sitk.Image) -> None:
     ):
         raise EmphysemaSVMError(
             "The image is not a CT in Hounsfield units: nothing in it is near -1000, like air. "
-            "It may be an MR or PET image, or a CT saved without its rescale intercept."
+            "It may be an MR image, PET, or a CT saved without its rescale intercept."
         )
 
 

@@ -1,11 +1,13 @@
 """Writing an image as the DICOM files of a made-up patient."""
 
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pydicom
+import pytest
 import SimpleITK as sitk
-from pydicom import uid
+from pydicom import encaps, uid
 from pydicom.valuerep import format_number_as_ds
 
 PRIVATE = {
@@ -96,3 +98,74 @@ def save(datasets, folder) -> list[Path]:
 def write_series(image, folder, **tags) -> list[Path]:
     """One file for each slice, in the image's order. `tags` are as for `slices_of`."""
     return save(slices_of(image, **tags), folder)
+
+
+CODECS = {
+    "jpeg": uid.JPEGLosslessSV1,
+    "jpeg-ls": uid.JPEGLSLossless,
+    "jpeg-2000": uid.JPEG2000Lossless,
+    "rle": uid.RLELossless,
+}
+_GDCM_CODECS = {"jpeg": "JPEG", "jpeg-2000": "JPEG2000"}
+
+
+def compress(dataset, codec):
+    """In place, with one of CODECS or with none."""
+    if codec in _GDCM_CODECS:
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "slice.dcm")
+            image = sitk.GetImageFromArray(dataset.pixel_array)
+            sitk.WriteImage(image, file, True, compressor=_GDCM_CODECS[codec])
+            written = pydicom.dcmread(file)
+        assert written.file_meta.TransferSyntaxUID == CODECS[codec]
+        dataset.file_meta.TransferSyntaxUID = CODECS[codec]
+        dataset["PixelData"] = written["PixelData"]
+    elif codec:
+        dataset.compress(CODECS[codec], generate_instance_uid=False)
+    return dataset
+
+
+def enhanced(slices):
+    """One enhanced multi-frame dataset, made by taking `slices` apart."""
+
+    def groups(source, **keywords):
+        item = pydicom.Dataset()
+        for sequence, moved in keywords.items():
+            inner = pydicom.Dataset()
+            for keyword in moved:
+                inner.add(source[keyword])
+                del source[keyword]
+            setattr(item, sequence, [inner])
+        return item
+
+    whole = slices[0]
+    whole.SOPClassUID, whole.NumberOfFrames = uid.EnhancedCTImageStorage, len(slices)
+    whole.SharedFunctionalGroupsSequence = [
+        groups(
+            whole,
+            PixelMeasuresSequence=["PixelSpacing", "SliceThickness"],
+            PlaneOrientationSequence=["ImageOrientationPatient"],
+            CTReconstructionSequence=["ConvolutionKernel"],
+        )
+    ]
+    whole.PerFrameFunctionalGroupsSequence = [
+        groups(
+            one,
+            PlanePositionSequence=["ImagePositionPatient"],
+            PixelValueTransformationSequence=["RescaleSlope", "RescaleIntercept"],
+        )
+        for one in slices
+    ]
+    if whole.file_meta.TransferSyntaxUID.is_encapsulated:
+        frames = [encaps.get_frame(one.PixelData, 0, number_of_frames=1) for one in slices]
+        whole.PixelData = encaps.encapsulate(frames, has_bot=False)
+    else:
+        whole.PixelData = b"".join(one.PixelData for one in slices)
+    return whole
+
+
+def assert_same(image, expected):
+    """In values and in geometry."""
+    assert np.array_equal(sitk.GetArrayViewFromImage(image), sitk.GetArrayViewFromImage(expected))
+    for geometry in ("GetOrigin", "GetSpacing", "GetDirection"):
+        assert getattr(image, geometry)() == pytest.approx(getattr(expected, geometry)(), abs=1e-4)

@@ -2,14 +2,15 @@
 
 import math
 import os
-import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import pydicom
 from pydicom import uid
+from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.multival import MultiValue
 from pydicom.tag import Tag
 
@@ -24,8 +25,8 @@ _CT_CLASSES = (
     uid.EnhancedCTImageStorage,
     uid.LegacyConvertedEnhancedCTImageStorage,
 )
-_TAGS = [
-    Tag(keyword)
+_TAGS = {
+    keyword: Tag(keyword)
     for keyword in (
         "BitsAllocated", "BitsStored", "Columns", "ConvolutionKernel", "ImageOrientationPatient",
         "ImagePositionPatient", "ImageType", "Manufacturer", "ManufacturerModelName", "Modality",
@@ -34,7 +35,7 @@ _TAGS = [
         "RescaleSlope", "RescaleType", "Rows", "SOPClassUID", "SeriesInstanceUID", "SeriesNumber",
         "SharedFunctionalGroupsSequence", "SliceThickness",
     )
-]  # fmt: skip
+}  # fmt: skip
 _MAX_FRAMES = 100_000
 _ITEM, END_OF_ITEMS = b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0"
 
@@ -90,7 +91,9 @@ def read_header(file: Path) -> Header | None:
     series_uid = number = ""
     with file.open("rb") as stream:
         try:
-            tags = pydicom.dcmread(stream, stop_before_pixels=True, force=True, specific_tags=_TAGS)
+            tags = pydicom.dcmread(
+                stream, stop_before_pixels=True, force=True, specific_tags=list(_TAGS.values())
+            )
             series_uid, number = _text(tags, "SeriesInstanceUID"), _text(tags, "SeriesNumber")
             if unusable := _unusable(tags):
                 return Header(file, series_uid, number, unusable=unusable)
@@ -102,24 +105,26 @@ def read_header(file: Path) -> Header | None:
 
 
 def _unusable(tags: pydicom.Dataset) -> str:
-    kind = tags.get("SOPClassUID") or tags.file_meta.MediaStorageSOPClassUID
+    kind = uid.UID(_text(tags, "SOPClassUID") or tags.file_meta.MediaStorageSOPClassUID)
     modality, image_type = _text(tags, "Modality"), _text(tags, "ImageType")
     if modality not in ("CT", "") and "Rows" in tags:
         return f"its modality is {modality}"
     if "LOCALIZER" in image_type:
         return "it is a localizer"
-    if kind not in _CT_CLASSES:
+    if not any(known.startswith(kind) for known in _CT_CLASSES):  # the UID may be cut short
         if "Rows" not in tags and ("Image" not in kind.name or modality):
             return "it holds no images"
         if modality != "CT" or "ImagePositionPatient" not in tags or "RescaleSlope" not in tags:
             return "it is a screenshot or a report"
     if "SCREEN SAVE" in image_type:
         return "it is a screenshot or a report"
-    if not tags.PhotometricInterpretation.startswith("MONOCHROME") and "BitsStored" in tags:
+    bits = _whole_number(tags, "BitsAllocated")  # raises first if the header stops short
+    if not _text(tags, "PhotometricInterpretation").startswith("MONOCHROME"):
         return "it is colour"
-    if tags.BitsAllocated <= 8:
+    if bits <= 8:
         return "it is 8-bit"
-    if not (unit := _text(tags, "RescaleType") or "HU").upper().startswith(("H", "US")):
+    unit = _text(tags, "RescaleType")
+    if len(unit) > 1 and not unit.upper().startswith(("HU", "HOUNSFIELD", "US")):  # US: unspecified
         return f"its values are in {unit}, not Hounsfield units"
     return ""
 
@@ -128,11 +133,9 @@ def _frames(file: Path, tags: pydicom.FileDataset, stream: BinaryIO) -> list[Fra
     syntax = tags.file_meta.get("TransferSyntaxUID") or (
         uid.ImplicitVRLittleEndian if tags.original_encoding[0] else uid.ExplicitVRLittleEndian
     )
-    encoding = Encoding(
-        syntax, int(tags.Rows), int(tags.Columns), int(tags.BitsAllocated), int(tags.BitsStored),
-        int(tags.PixelRepresentation),
-    )  # fmt: skip
-    count = int(tags.get("NumberOfFrames") or 1)
+    layout = ("Rows", "Columns", "BitsAllocated", "BitsStored", "PixelRepresentation")
+    encoding = Encoding(syntax, *(_whole_number(tags, keyword) for keyword in layout))
+    count = int(_text(tags, "NumberOfFrames") or 1)
     check_layout((encoding.columns, encoding.rows, count), 1)
     offset = stream.tell() + (8 if syntax.is_implicit_VR else 12)
     if count > _MAX_FRAMES or not _is_whole(stream, offset, encoding, count):
@@ -154,11 +157,19 @@ def _frames(file: Path, tags: pydicom.FileDataset, stream: BinaryIO) -> list[Fra
                 _numbers(own, "ImageOrientationPatient", 6),
                 _numbers(own, "PixelSpacing", 2),
                 thickness if thickness > 0 else None, slope, intercept,
-                own.get("PixelPaddingValue"),
+                _padding(own, encoding),
                 f"{maker} {model}".strip(), _text(own, "ConvolutionKernel"),
             )
         )  # fmt: skip
     return frames
+
+
+def _padding(tags: pydicom.Dataset, encoding: Encoding) -> int | None:
+    """Read like a pixel, since writers often give it the wrong signedness."""
+    for value in _values(tags, "PixelPaddingValue"):
+        raw = value if isinstance(value, bytes) else (value % 2**16).to_bytes(2, "little")
+        return int.from_bytes(raw, "little", signed=bool(encoding.signed))
+    return None
 
 
 def _groups(sequence: Any, index: int) -> list[pydicom.Dataset]:
@@ -176,13 +187,27 @@ def _is_whole(stream: BinaryIO, offset: int, encoding: Encoding, count: int) -> 
         return stream.seek(0, os.SEEK_END) >= offset + size
     stream.seek(offset)
     while (tag := stream.read(4)) == _ITEM:
-        stream.seek(*struct.unpack("<I", stream.read(4)), os.SEEK_CUR)
+        stream.seek(int.from_bytes(stream.read(4), "little"), os.SEEK_CUR)
     return tag == END_OF_ITEMS
 
 
 def _values(tags: pydicom.Dataset, keyword: str) -> Sequence[Any]:
-    value = tags.get(keyword)
+    element = tags.get_item(_TAGS[keyword], keep_deferred=True)
+    if isinstance(element, RawDataElement):
+        value = _parsed(element._replace(value_tell=0))
+    else:
+        value = None if element is None else element.value
     return value if isinstance(value, MultiValue) else [] if value in (None, "") else [value]
+
+
+@lru_cache(maxsize=256)
+def _parsed(element: RawDataElement) -> Any:
+    """pydicom is slow to parse a value, and slices share all but their position."""
+    return convert_raw_data_element(element).value
+
+
+def _whole_number(tags: pydicom.Dataset, keyword: str) -> int:
+    return int(_values(tags, keyword)[0])
 
 
 def _text(tags: pydicom.Dataset, keyword: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import pydicom
 import SimpleITK as sitk
 from pydicom import encaps, uid
-from pydicom.pixels import pixel_array
+from pydicom.pixels.utils import pixel_array
 
 from EmphysemaSVMLib.arrays import Array
 from EmphysemaSVMLib.ct.dicom.headers import END_OF_ITEMS, Encoding, Frame
@@ -30,7 +30,7 @@ def hounsfield(frame: Frame, path: Path, scratch: Path) -> Array:
     """As int16. `path` is the study, for messages; `scratch` is a private folder."""
     stored = _stored(frame, path, scratch)
     hu = stored * np.float32(frame.slope) + np.float32(frame.intercept)
-    if isinstance(frame.padding, int) and frame.padding * frame.slope + frame.intercept > 0:
+    if frame.padding is not None and frame.padding * frame.slope + frame.intercept > 0:
         hu[stored == frame.padding] = _PADDING_HU  # or it would pass for a ring of bone
     return np.rint(hu, out=hu).clip(_INT16.min, _INT16.max, out=hu).astype(np.int16)
 

@@ -28,14 +28,17 @@ def choose_series(
     if not usable:
         raise damage(path, damaged[0].file) if damaged else _nothing_usable(path, headers)
     chosen = _pick(path, usable, wanted)
-    # A file cut short may have lost some or all of its series UID; then its folder tells.
-    elsewhere = {header.file.parent for header in headers if header.frames or header.unusable}
-    elsewhere -= {header.file.parent for header in chosen}
-    known = {header.series_uid for header in headers if header.frames} - {chosen[0].series_uid}
+    sound = [header for header in headers if header.frames or header.unusable]
+    other_series = {header.series_uid for header in sound} - {chosen[0].series_uid, ""}
+    other_folders = {h.file.parent for h in sound} - {h.file.parent for h in chosen}
     for header in damaged:
-        if header.series_uid == chosen[0].series_uid or not (
-            header.series_uid in known or header.file.parent in elsewhere
-        ):
+        if header.series_uid in other_series:
+            continue
+        if chosen[0].series_uid.startswith(header.series_uid):
+            # A file cut short may have lost some or all of its UID; then its folder tells.
+            if header.series_uid == chosen[0].series_uid or header.file.parent not in other_folders:
+                raise damage(path, header.file)
+        elif not wanted:  # a series with no whole file may be the one that was meant
             raise damage(path, header.file)
     return [frame for header in chosen for frame in header.frames]
 

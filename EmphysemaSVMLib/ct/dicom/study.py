@@ -15,6 +15,7 @@ from EmphysemaSVMLib.ct.dicom.pixels import hounsfield
 from EmphysemaSVMLib.ct.dicom.quiet import quiet
 from EmphysemaSVMLib.ct.dicom.series import choose_series
 from EmphysemaSVMLib.ct.volume import CT_KERNEL_KEY, SCANNER_KEY, THICKNESS_KEY
+from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.progress import Progress, in_threads, silent, thread_count
 
 _SLICES_PER_THREAD = 12  # between progress reports
@@ -39,10 +40,16 @@ class Series:
             return [(z, plane) for z in np.flatnonzero(sources == index).tolist()]
 
         indices, batch = range(len(self.frames)), _SLICES_PER_THREAD * thread_count()
+        log = self.scratch / "codecs.log"
         for start in indices[::batch]:
             progress(start / len(indices), "Reading")
-            with quiet():
+            with quiet(log):
                 decoded = in_threads(decode, indices[start : start + batch])
+            if log.exists() and b"Corrupt JPEG" in log.read_bytes():  # libjpeg only warns of it
+                raise EmphysemaSVMError(
+                    f"Cannot read {self.path}: a slice's JPEG data is truncated or damaged. "
+                    "Export the series again, uncompressed."
+                )
             for planes in decoded:
                 for z, plane in planes:
                     image[:, :, z] = plane  # in place, so the volume is never held twice
@@ -63,9 +70,11 @@ class Series:
 def open_series(path: Path, wanted: str | None, progress: Progress = silent) -> Iterator[Series]:
     with study_files(path) as files, private_folder() as scratch:
 
-        def same(*pair: Frame) -> bool:
+        def same(one: Frame, other: Frame) -> bool:
             with quiet():
-                return np.array_equal(*(hounsfield(frame, path, scratch) for frame in pair))
+                return np.array_equal(
+                    hounsfield(one, path, scratch), hounsfield(other, path, scratch)
+                )
 
         frames = choose_series(path, files, wanted, progress)
         yield Series(path, in_order(frames, path, same), scratch)
