@@ -52,7 +52,7 @@ def write_index(
     for title, cards in groups.items():
         if cards:
             body += [tag("h2", f"{title} ({len(cards)})"), tag("div", *cards, class_="cards")]
-    path.write_text(page("Cohort quality control", *body), encoding="utf-8", errors="replace")
+    path.write_text(page("Cohort quality control", *body), encoding="utf-8")
 
 
 def _card(slot: Slot, row: Row, found: Sequence[Flag], thumbnail: bytes) -> str:

@@ -32,4 +32,5 @@ def _job(row: Row) -> Job:
     if not row["image"]:
         raise EmphysemaSVMError(f"{row} names no image. Fill it in, or remove the row.")
     mask = row.path("lung_mask") if row["lung_mask"] else None
-    return Job(row.path("image"), row["series"] or None, mask)
+    series = re.sub(r"^(\d+)\.0$", r"\1", row["series"])  # pandas writes a column with gaps so
+    return Job(row.path("image"), series or None, mask)

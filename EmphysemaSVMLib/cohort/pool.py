@@ -7,9 +7,11 @@ and its pools give up when one worker dies.
 import json
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -43,6 +45,8 @@ class Worker:
         self._choices, self._threads = choices, threads
         self._process: subprocess.Popen[bytes] | None = None
         self._lock, self._stopped = threading.Lock(), False
+        self._temporary = ""
+        """Where it unpacks zips. Whichever of the two processes outlives the other removes it."""
         self.fraction = 0.0
 
     def run(self, slot: Slot) -> str:
@@ -76,7 +80,8 @@ class Worker:
                 process.kill()
                 # Where Python is behind a launcher, as in Slicer, only this reaches it.
                 with suppress(OSError):
-                    process.stdin and process.stdin.close()
+                    assert process.stdin
+                    process.stdin.close()
 
     def close(self) -> None:
         with self._lock:
@@ -84,14 +89,16 @@ class Worker:
         if process:
             with suppress(OSError), process:
                 process.kill()
+            shutil.rmtree(self._temporary, ignore_errors=True)
 
     def _start(self) -> "subprocess.Popen[bytes]":
         paths = [str(Path(__file__).resolve().parents[2]), os.environ.get("PYTHONPATH")]
         environment = os.environ | dict.fromkeys(_THREAD_LIMITS, str(self._threads))
         environment |= {"PYTHONPATH": os.pathsep.join(filter(None, paths)), "PYTHONSAFEPATH": "1"}
         with explained("start", Path(sys.executable)):
+            self._temporary = tempfile.mkdtemp(prefix="emphysema-svm-")
             return subprocess.Popen(
-                [sys.executable, "-m", f"{__package__}.worker"],
+                [sys.executable, "-m", f"{__package__}.worker", self._temporary],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,  # decoders' warnings quote headers

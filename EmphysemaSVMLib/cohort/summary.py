@@ -10,7 +10,9 @@ from EmphysemaSVMLib.cohort.index import write_index
 from EmphysemaSVMLib.cohort.scans import digest
 from EmphysemaSVMLib.cohort.store import EARLIER, FAILED, OK, PENDING, THUMBNAIL, Record, Slot
 from EmphysemaSVMLib.cohort.table import Row, row_of, write_table
+from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.files import explained, staged
+from EmphysemaSVMLib.results.export import RESULTS
 
 TABLE, INDEX = "cohort.csv", "index.html"
 
@@ -44,6 +46,10 @@ def _write(slots: Sequence[Slot], folder: Path) -> list[Row]:
             thumbnail = (slot.folder / THUMBNAIL).read_bytes() if row["status"] == OK else b""
         except FileNotFoundError:  # another shard has just begun to redo it
             row, thumbnail = row_of(slot, Record()), b""
+        except (ValueError, KeyError) as error:
+            raise EmphysemaSVMError(
+                f"{slot.folder / RESULTS} is damaged. Delete it, and the scan is done again."
+            ) from error
         rows.append(row)
         thumbnails.append(thumbnail)
     write_table(rows, folder / TABLE)

@@ -17,7 +17,8 @@ _SETTINGS = ("model_fingerprint", "sensitivity", "overlap", "lung_mask", "versio
 
 
 def row_of(slot: Slot, record: Record) -> Row:
-    row = {"id": slot.scan.id, "status": record.status, "reason": record.reason}
+    name = slot.scan.id.encode(errors="backslashreplace").decode()  # a file name may be any bytes
+    row = {"id": name, "status": record.status, "reason": record.reason}
     if record.status != OK:
         return row
     results = json.loads((slot.folder / RESULTS).read_bytes())

@@ -3,7 +3,10 @@
 import json
 import os
 import pickle
+import shutil
 import signal
+import sys
+import tempfile
 import threading
 from queue import SimpleQueue
 from typing import BinaryIO
@@ -21,14 +24,15 @@ from EmphysemaSVMLib.results import overlay
 _VIEW_PX = (240, 190)
 
 
-def main() -> None:
+def main(temporary: str) -> None:
     """Each request gets lines of JSON: fractions done, then the reason for failure or ""."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to act on
+    tempfile.tempdir = temporary
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
     for standard in (0, 1):  # decoders print
         os.dup2(os.open(os.devnull, os.O_RDWR), standard)
     tasks: SimpleQueue[tuple[Slot, Choices]] = SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, tasks, temporary), daemon=True).start()
 
     def reply(message: float | str) -> None:
         print(f"\n{json.dumps({'reply': message})}", file=replies, flush=True)
@@ -37,12 +41,13 @@ def main() -> None:
         reply(_attempt(*tasks.get(), lambda fraction, step: reply(float(fraction))))
 
 
-def _listen(requests: BinaryIO, tasks: SimpleQueue[tuple[Slot, Choices]]) -> None:
+def _listen(requests: BinaryIO, tasks: SimpleQueue[tuple[Slot, Choices]], temporary: str) -> None:
     try:
         while True:
             tasks.put(pickle.load(requests))
-    finally:
-        os._exit(1)  # the pipe closes however the parent ends
+    finally:  # the pipe closes however the parent ends
+        shutil.rmtree(temporary, ignore_errors=True)
+        os._exit(1)
 
 
 def _attempt(slot: Slot, choices: Choices, progress: Progress) -> str:
@@ -74,4 +79,4 @@ def _thumbnail(detection: Detection) -> Image.Image:
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

@@ -22,7 +22,7 @@ def main(count=200):
         marks = [max(count * percent // 100, 1) for percent in (5, 25, 50, 75, 98)]
         began, parent_peak = time.perf_counter(), 0
         print("Scans done  Parent (MB)  Worker's peak so far (MB)")
-        with start(scans, "--out", out) as batch:
+        with start(scans, "--out", out, "--overlap", 0, "--kernel", "linear") as batch:
             while batch.poll() is None:
                 parent_peak = max(parent_peak, megabytes(batch.pid, "VmHWM"))
                 if marks and (done := len(finished(out))) >= marks[0]:

@@ -161,8 +161,12 @@ def kill_and_resume(scans, out, after):
 
 
 @linux
-def test_killed_and_resumed_equals_unbroken(scans, tmp_path, unbroken):
-    assert kill_and_resume(scans, tmp_path, after=1) == (unbroken / "cohort.csv").read_bytes()
+def test_killed_and_resumed_equals_unbroken(scans, tmp_path, unbroken, monkeypatch):
+    (temporary := tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    resumed = kill_and_resume(scans, tmp_path / "out", after=1)
+    assert resumed == (unbroken / "cohort.csv").read_bytes()
+    assert not any(temporary.iterdir())
 
 
 @linux

@@ -42,7 +42,9 @@ def test_a_change_to_raw_data_is_a_change_to_the_scan(tmp_path, header):
 
 
 def test_a_manifest_as_a_spreadsheet_saves_it(tmp_path):
-    text = "\ufeffSubject;Image;Series;Lung mask\r\n007;p\\ct.nrrd;;p\\m.nrrd\r\n;;;\r\n7;q;3;\r\n"
+    text = (
+        "\ufeffSubject;Image;Series;Lung mask\r\n007;p\\ct.nrrd;;p\\m.nrrd\r\n;;;\r\n7;q;3.0;\r\n"
+    )
     (manifest := tmp_path / "m.csv").write_bytes(text.encode())
     assert [(scan.id, scan.job) for scan in scans_listed(manifest)] == [
         ("007", Job(tmp_path / "p/ct.nrrd", None, tmp_path / "p/m.nrrd")),
