@@ -18,6 +18,8 @@ from EmphysemaSVMLib.svm.kernels import Kernel
 from EmphysemaSVMLib.texture.features import feature_names
 from EmphysemaSVMLib.texture.settings import Settings
 
+_NO_SUBTYPE_BELOW = 0.005  # under the lowest threshold, and most of a healthy lung
+
 _ARCHIVE = Archive("model", version=1, max_mb=256)
 
 
@@ -57,7 +59,9 @@ class Model:
         channels = np.ones((len(features), len(self.classes)))
         channels[:, 0] = self.detector.probabilities(features)[:, 1]
         if self.subtyper:
-            channels[:, 1:] = self.subtyper.probabilities(features)
+            possible = channels[:, 0] > _NO_SUBTYPE_BELOW
+            channels[:, 1:] = 1 / self.subtyper.n_classes
+            channels[possible, 1:] = self.subtyper.probabilities(features[possible])
         return channels
 
     @cached_property

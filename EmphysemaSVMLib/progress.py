@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Progress = Callable[[float, str], None]
 """Takes the fraction done and the current step. Raising from it cancels the work."""
@@ -62,3 +62,8 @@ def in_threads(
         if stopping:
             stopping.set()
         pool.shutdown(cancel_futures=True)
+
+
+def together(*tasks: Callable[[], Any]) -> list[Any]:
+    """The results of independent tasks, run on all cores."""
+    return in_threads(lambda task: task(), tasks)

@@ -17,7 +17,7 @@ from EmphysemaSVMLib.ct.volume import Box, Volume
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.model import Model
 from EmphysemaSVMLib.planes import Plane
-from EmphysemaSVMLib.progress import Progress, in_threads, part
+from EmphysemaSVMLib.progress import Progress, in_threads
 from EmphysemaSVMLib.results.regions import HarmonisedImage
 from EmphysemaSVMLib.texture import tiles
 from EmphysemaSVMLib.texture.features import features
@@ -84,28 +84,21 @@ def classify(
     nearest = np.rint(levels).astype(int).clip(box[0].start, box[0].stop - 1)
     planes = np.empty((len(levels), *map(len, axes)), np.int16)
     shares = np.empty((len(levels), len(rows), len(columns)), np.float32)
-    aerated = np.empty(shares.shape, bool)
+    # Lung too dense to tile, such as a consolidation, keeps a probability of zero.
+    values = np.zeros((*shares.shape, len(model.classes)), np.float32)
 
-    def describe(index: int) -> Floats:
+    def classify_plane(index: int) -> None:
         image = slab(hu, levels[index], slice_mm) if settings.harmonise else hu[nearest[index]]
         plane = Plane.of(image, lungs[nearest[index]] > 0, harmoniser, settings)
         planes[index] = np.rint(plane.hu.clip(max=4095))
         shares[index] = tiles.coverage(plane.lungs, rows, columns, size)
-        aerated[index] = tiles.enough(tiles.coverage(plane.counted, rows, columns, size))
-        row, column = np.nonzero(aerated[index])
-        return features(plane.tiles(rows[row], columns[column], size), settings)
+        row, column = np.nonzero(tiles.enough(tiles.coverage(plane.counted, rows, columns, size)))
+        vectors = features(plane.tiles(rows[row], columns[column], size), settings)
+        values[index, row, column] = model.channels(vectors)
 
-    described = in_threads(
-        describe, range(len(levels)), part(progress, 0, 0.7), "Measuring texture"
-    )
+    in_threads(classify_plane, range(len(levels)), progress, "Classifying tiles")
     if not tiles.enough(shares).any():
         raise EmphysemaSVMError("The lungs are too small to tile. Check the mask and pixel size.")
-
-    # Lung too dense to tile, such as a consolidation, keeps a probability of zero.
-    values = np.zeros((*aerated.shape, len(model.classes)), np.float32)
-    for index, vectors in enumerate(described):
-        values[index, aerated[index]] = model.channels(vectors)
-        progress(0.7 + 0.3 * index / len(described), "Applying the SVM")
 
     plane_mm = slice_mm * (levels[1] - levels[0] if len(levels) > 1 else 1)
     steps_mm = np.array([plane_mm, *[stride * settings.pixel_mm] * 2])

@@ -4,6 +4,7 @@ import numpy as np
 
 from EmphysemaSVMLib.ct.coarse import Coarse
 from EmphysemaSVMLib.ct.morphology import Mask, Pieces, between, dilate, erode, opened
+from EmphysemaSVMLib.progress import in_threads
 
 _LUMEN_ABOVE_AIR_HU = (400, 250, 120)  # the thinner the wall, the lower the cut that finds it
 _GAS_ABOVE_AIR_HU = 100
@@ -31,17 +32,18 @@ def find_airways(air: Mask, lungs: Mask, midline: float, air_hu: float, coarse: 
     )
     by_wall = dilate(coarse.hu > _WALL_HU, 2)
     gas = coarse.hu < air_hu + _GAS_ABOVE_AIR_HU
-    airways = np.zeros_like(air)
-    for above_air_hu in _LUMEN_ABOVE_AIR_HU:
+
+    def walled(above_air_hu: float) -> Mask:
         dark = air & (coarse.hu < air_hu + above_air_hu)
         lumens = Pieces(opened(dark))
-        airways |= lumens.select(
+        return lumens.select(
             (lumens.size * coarse.cell_mm2 < _MAX_LUMEN_MM2)
             & (lumens.share(central) > 0.5)
             & (lumens.share(gas) > 0.3)
             & (lumens.share(by_wall, of=~erode(lumens.mask)) > _MIN_WALLED_SHARE)
         )
-    return dilate(airways) & air
+
+    return dilate(np.logical_or.reduce(in_threads(walled, _LUMEN_ABOVE_AIR_HU))) & air
 
 
 def _flanked(lungs: Mask) -> Mask:

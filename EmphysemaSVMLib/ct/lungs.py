@@ -23,7 +23,7 @@ from EmphysemaSVMLib.ct.morphology import Mask, Pieces, bounds, closed, dilate, 
 from EmphysemaSVMLib.ct.pockets import Pockets, air_level
 from EmphysemaSVMLib.ct.sides import find_midline, left_half
 from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.progress import Progress, in_threads, part, silent
+from EmphysemaSVMLib.progress import Progress, in_threads, part, silent, together
 
 RIGHT = 1
 LEFT = 2
@@ -43,10 +43,12 @@ def find_lungs(
     progress(0.6, _STEP)
     left = left_half(lungs, midline, coarse)
     labels = np.zeros(hu.shape, np.uint8)
-    for label, own, done in ((RIGHT, lungs & ~left, 0.6), (LEFT, lungs & left, 0.8)):
-        if own.any():
-            outline = _Outline(own, other_air | (lungs & ~own), coarse)
-            outline.draw(label, labels, hu, spacing_mm, part(progress, done, done + 0.2))
+    sides = {k: own for k, own in ((RIGHT, lungs & ~left), (LEFT, lungs & left)) if own.any()}
+    outlines = in_threads(
+        lambda own: _Outline(own, other_air | (lungs & ~own), coarse), sides.values()
+    )
+    for label, outline, done in zip(sides, outlines, (0.6, 0.8), strict=False):
+        outline.draw(label, labels, hu, spacing_mm, part(progress, done, done + 0.2))
     return labels
 
 
@@ -73,7 +75,7 @@ def split_sides(
 
 def _coarse_lungs(coarse: Coarse) -> tuple[Mask, Mask, float]:
     """The cells of lung, the cells of any other air, and the column of the midline."""
-    padding, body = find_padding(coarse), find_body(coarse)
+    padding, body = together(lambda: find_padding(coarse), lambda: find_body(coarse))
     air = (coarse.hu < AIR_BELOW_HU) & ~padding
     air_hu = air_level(air, body, coarse)
     certain = Pockets(air, body, padding, air_hu, coarse).certain_lung()

@@ -11,6 +11,7 @@ from EmphysemaSVMLib.ct.noise import noise_hu
 from EmphysemaSVMLib.ct.sharpness import blur_mm2
 from EmphysemaSVMLib.ct.slabs import slab
 from EmphysemaSVMLib.ct.volume import Spacing
+from EmphysemaSVMLib.progress import in_threads
 
 _SAMPLED_SLICES = 6
 _CONTIGUOUS_MM = 6.5  # slices further apart are usually thin ones with gaps
@@ -19,7 +20,7 @@ _CONTIGUOUS_MM = 6.5  # slices further apart are usually thin ones with gaps
 def measure(hu: Array, lungs: Array, spacing_mm: Spacing) -> Measured:
     slice_mm, pixel_mm = spacing_mm[0], spacing_mm[1:]
     sampled = through_lungs(np.count_nonzero(lungs[:, ::3, ::3], axis=(1, 2)), _SAMPLED_SLICES)
-    slabs, masks = np.array([slab(hu, index, slice_mm) for index in sampled]), lungs[sampled]
+    slabs, masks = np.array(in_threads(lambda k: slab(hu, k, slice_mm), sampled)), lungs[sampled]
     measured = Measured(
         air_hu=air_hu(hu[sampled], masks, pixel_mm),
         blur_mm2=blur_mm2(slabs, masks, pixel_mm),

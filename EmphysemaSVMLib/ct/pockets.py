@@ -14,6 +14,7 @@ from EmphysemaSVMLib.ct.morphology import (
     erode,
     rim,
 )
+from EmphysemaSVMLib.progress import together
 
 _AIR_RANGE_HU = (-1030, -910)
 _MIN_ROOM_AIR_CELLS = 200
@@ -52,23 +53,30 @@ class Pockets:
     """
 
     def __init__(self, air: Mask, body: Mask, padding: Mask, air_hu: float, coarse: Coarse) -> None:
-        self._pieces = pieces = Pieces(air)
+        pieces, core, mean_hu, solid = together(
+            lambda: Pieces(air),
+            lambda: erode(closed(air), 2),
+            lambda: _local_mean(coarse.hu),
+            lambda: erode(air, 2),
+        )
+        self._pieces: Pieces = pieces
         self._coarse, self._air_hu = coarse, air_hu
         self._area_mm2 = pieces.size * coarse.cell_mm2
-        core = erode(closed(air), 2)
-        mean_hu = _local_mean(coarse.hu)
         gas_hu = air_hu + _GAS_ABOVE_AIR_HU
 
         # Each is a fraction of the piece, of its core or of its border.
-        self._gas = pieces.share(mean_hu < gas_hu, of=core)
-        self._vessels = pieces.share(dilate(_vessels(coarse.hu - mean_hu, core), 2), of=core)
-        self._ribs = pieces.share(dilate(coarse.hu > _BONE_HU, _RIB_REACH_CELLS), of=~erode(air))
-        self._solid = pieces.share(erode(air, 2))
-        self._dorsal = pieces.share(_behind(body.sum(axis=2, keepdims=True), 0.5))
-        self._rearmost = pieces.share(_behind(_rows_of(body), 0.7))
-        self._embraced = pieces.share(convex_hull(body))
-
-        self._cut_off = pieces.count(dilate(padding) | rim(air.shape)) > 0
+        self._vessels, self._ribs, self._gas, self._solid = together(
+            lambda: pieces.share(dilate(_vessels(coarse.hu - mean_hu, core), 2), of=core),
+            lambda: pieces.share(dilate(coarse.hu > _BONE_HU, _RIB_REACH_CELLS), of=~erode(air)),
+            lambda: pieces.share(mean_hu < gas_hu, of=core),
+            lambda: pieces.share(solid),
+        )
+        self._dorsal, self._rearmost, self._embraced, self._cut_off = together(
+            lambda: pieces.share(_behind(body.sum(axis=2, keepdims=True), 0.5)),
+            lambda: pieces.share(_behind(_rows_of(body), 0.7)),
+            lambda: pieces.share(convex_hull(body)),
+            lambda: pieces.count(dilate(padding) | rim(air.shape)) > 0,
+        )
         self._inside = self._find_inside(body)
         # A sliver has no core to judge by, so its own cells are counted as well.
         self._aerated = self._inside & (self._gas < 0.3) & (pieces.share(coarse.hu < gas_hu) < 0.25)

@@ -30,7 +30,7 @@ from EmphysemaSVMLib.ct.volume import (
 )
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.files import explained
-from EmphysemaSVMLib.progress import Progress, in_threads, part, silent
+from EmphysemaSVMLib.progress import Progress, part, silent, together
 
 _KEPT_KEYS = {SCANNER_KEY, CT_KERNEL_KEY, THICKNESS_KEY, SYNTHETIC_KEY}
 _CHUNK = 2**20
@@ -96,8 +96,9 @@ def read_image(path: Path, layered: bool = False) -> sitk.Image:
         if components * math.prod(size) > 4 * MAX_VOXELS:
             raise EmphysemaSVMError(f"{path} has too many layers for its size: {components}.")
         # Side by side, since each inflates the whole file. Execute changes its reader's fields.
-        steps = [partial(_check_whole, path, _format(path), _reader(path)), reader.Execute]
-        return in_threads(lambda step: step(), steps)[-1]
+        return together(partial(_check_whole, path, _format(path), _reader(path)), reader.Execute)[
+            1
+        ]
 
 
 @contextmanager

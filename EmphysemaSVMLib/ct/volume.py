@@ -10,6 +10,7 @@ import SimpleITK as sitk
 
 from EmphysemaSVMLib.arrays import Array
 from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.progress import in_threads
 
 Spacing = tuple[float, float, float]
 Box = tuple[slice, ...]
@@ -121,11 +122,15 @@ class Volume:
         grid = Grid.of(image)
         stored = grid.to_array(image)
         hu = np.empty(stored.shape, np.int16)
-        for index, values in enumerate(stored):
+
+        def convert(index: int) -> None:
+            values = stored[index]
             if values.dtype.kind == "f":
                 values = np.rint(np.nan_to_num(values, nan=-_HU_LIMIT))
             floor = 0 if values.dtype.kind == "u" else -_HU_LIMIT
             np.clip(values, floor, _HU_LIMIT, out=hu[index], casting="unsafe")
+
+        in_threads(convert, range(len(hu)))
         return cls(hu, grid)
 
 

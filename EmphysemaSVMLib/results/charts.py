@@ -20,7 +20,7 @@ def chart(plot: Plot, detection: "Detection") -> Markup:
     # At least 5%, so that a trace of emphysema is not drawn as a mountain.
     x_ticks, y_ticks = (
         _ticks(x.min(), max(x.max(), x.min() + 5)),
-        _ticks(0, np.max([*curves.values()], initial=5)),
+        _ticks(0, float(np.max([*curves.values()], initial=5))),
     )
 
     def across(values: Floats) -> Floats:

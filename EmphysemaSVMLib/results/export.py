@@ -1,6 +1,6 @@
 """Writing a detection's files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ import SimpleITK as sitk
 
 from EmphysemaSVMLib.errors import EmphysemaSVMError, needs_extra
 from EmphysemaSVMLib.files import check_free, staged, write_json
-from EmphysemaSVMLib.progress import in_threads
+from EmphysemaSVMLib.progress import together
 from EmphysemaSVMLib.results.overlay import overview
 from EmphysemaSVMLib.results.report import report
 from EmphysemaSVMLib.results.segments import nrrd_fields
@@ -46,13 +46,12 @@ def write_results(
     if nifti:
         _check_nifti(detection)
     with staged(folder, last=RESULTS) as scratch:
-        tasks: list[Callable[[], None]] = [
+        together(
             lambda: _write_pictures(detection, scratch),
             lambda: write_image(_segmentation(detection), scratch / "emphysema.seg.nrrd"),
             lambda: _write_labels(detection.labels, scratch / "labels", nifti),
             lambda: _write_labels(detection.lungs, scratch / "lungs", nifti),
-        ]
-        in_threads(lambda task: task(), tasks)
+        )
         if dicom_sources:
             with needs_extra("dicom-seg"):
                 from EmphysemaSVMLib.results.dicom_seg import write_dicom_seg

@@ -31,6 +31,11 @@ def show(outputs: Outputs) -> None:
     for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):
         if nodes.has_role(node, nodes.SEGMENTATION):  # not another CT's result
             node.SetDisplayVisibility(node is outputs.segmentationNode)
+    jump_to_worst(outputs)
+
+
+def jump_to_worst(outputs: Outputs) -> None:
+    volume = outputs.volumeNode
     position = _to_world(volume).TransformPoint(
         outputs.detection.volume.grid.index_of(_worst(outputs))
     )
@@ -83,7 +88,7 @@ def preview(outputs: Outputs, sensitivity: float) -> None:
     """Relabel only the slices on view, and show them in place of the segments."""
     labelmap, detection = outputs.labelmapNode, outputs.detection
     labels = detection.volume.grid.orient(voxels(labelmap.GetImageData()))
-    for box in _visible(outputs):
+    for box in visible_planes(outputs):
         detection.labeller.fill(labels, 1 - sensitivity, box)
     labelmap.GetImageData().Modified()
     outputs.segmentationNode.SetDisplayVisibility(False)
@@ -95,7 +100,7 @@ def end_preview(outputs: Outputs) -> None:
     outputs.segmentationNode.SetDisplayVisibility(True)
 
 
-def _visible(outputs: Outputs) -> Iterator[Box]:
+def visible_planes(outputs: Outputs) -> Iterator[Box]:
     """The planes of the lungs that slice views show. An oblique view has none."""
     grid, lungs = outputs.detection.volume.grid, outputs.detection.tile_map.box
     to_index = _to_world(outputs.volumeNode).GetInverse()

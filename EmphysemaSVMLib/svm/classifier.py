@@ -1,6 +1,7 @@
 """A fitted SVM as plain arrays, evaluated with NumPy."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -9,7 +10,8 @@ import numpy as np
 from EmphysemaSVMLib.arrays import Array, Floats, Ints
 from EmphysemaSVMLib.svm.kernels import Kernel
 
-_KERNEL_VALUES_PER_BLOCK = 2**17  # stays in cache
+_TILES_PER_BLOCK = 96
+_SINGLE_THREADED_PRODUCT = 2**18  # multiplications, in OpenBLAS
 
 
 def class_pairs(n_classes: int) -> list[tuple[int, int]]:
@@ -79,10 +81,28 @@ class Classifier:
         scaled = (features - self.mean) / self.scale
         if self.kernel.name == "linear":
             return scaled @ (self.support_vectors.T @ self.coefficients) + self.intercepts
-        rows = max(_KERNEL_VALUES_PER_BLOCK // len(self.support_vectors), 64)
-        blocks = np.array_split(scaled, len(scaled) // rows + 1)
-        sums = [self.kernel(block, self.support_vectors) @ self.coefficients for block in blocks]
+        left, (right, coefficients) = self.kernel.left(scaled), self._stacks
+        sums = [
+            (self.kernel.of_products(left[at : at + _TILES_PER_BLOCK] @ right) @ coefficients).sum(
+                0
+            )
+            for at in range(0, max(len(left), 1), _TILES_PER_BLOCK)
+        ]
         return np.concatenate(sums) + self.intercepts
+
+    @cached_property
+    def _stacks(self) -> tuple[Floats, Floats]:
+        """The support vectors and their coefficients, padded with zeros into equal stacks.
+
+        Products this small keep BLAS from starting threads that would fight with our own.
+        """
+        right = self.kernel.right(self.support_vectors)
+        size = max(_SINGLE_THREADED_PRODUCT // (_TILES_PER_BLOCK * right.shape[1]), 1)
+        vectors, coefficients = (
+            np.pad(array, ((0, -len(right) % size), (0, 0))).reshape(-1, size, array.shape[1])
+            for array in (right, self.coefficients)
+        )
+        return vectors.mT.copy(), coefficients
 
     def probabilities(self, features: Floats) -> Floats:
         """(tile, class)"""

@@ -35,18 +35,27 @@ class Kernel:
 
     def __call__(self, x: Floats, y: Floats) -> Floats:
         """The kernel between each row of `x` and each row of `y`."""
+        return self.of_products(self.left(x) @ self.right(y).T)
+
+    # Each kernel is a function of one dot product, once a column or two is added to each side.
+
+    def left(self, x: Floats) -> Floats:
         if self.name == "rbf":
-            # Two more columns make the whole exponent one matrix product.
-            x, y = x / self.sigma, y / self.sigma
-            left = np.column_stack([x, -0.5 * (x * x).sum(axis=1), np.ones(len(x))])
-            right = np.column_stack([y, np.ones(len(y)), -0.5 * (y * y).sum(axis=1)])
-            exponent = left @ right.T
-            return np.exp(exponent, out=exponent)
-        products = x @ y.T
-        if self.name == "linear":
-            return products
-        base = self.gamma * products + self.delta
-        result = base.copy()
-        for _ in range(self.degree - 1):  # many times quicker than pow
-            result *= base
+            return np.column_stack([x, np.ones(len(x)), -0.5 * np.vecdot(x, x)]) / self.sigma**2
+        if self.name == "polynomial":
+            return np.column_stack([self.gamma * x, np.full(len(x), self.delta)])
+        return x
+
+    def right(self, y: Floats) -> Floats:
+        if self.name == "rbf":
+            return np.column_stack([y, -0.5 * np.vecdot(y, y), np.ones(len(y))])
+        return np.column_stack([y, np.ones(len(y))]) if self.name == "polynomial" else y
+
+    def of_products(self, products: Floats) -> Floats:
+        """May overwrite `products`."""
+        if self.name == "rbf":
+            return np.exp(products, out=products)
+        result = products
+        for _ in range(self.degree - 1 if self.name == "polynomial" else 0):  # quicker than pow
+            result = result * products
         return result

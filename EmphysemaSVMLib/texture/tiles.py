@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.sparse import csr_array
 
 from EmphysemaSVMLib.arrays import Array, Floats, Ints, Mask
 
@@ -45,12 +47,18 @@ def cut(plane: Array, rows: Ints, columns: Ints, tile_px: int) -> Array:
 
 def coverage(mask: Mask, rows: Ints, columns: Ints, tile_px: int) -> Floats:
     """The share of each tile of the grid `rows` × `columns` that lies on `mask`."""
-    counts: Array = mask
-    for first in (rows, columns):
-        total = np.pad(counts.cumsum(axis=0, dtype=np.int32), ((1, 0), (0, 0)))
-        ends = np.clip([first, first + tile_px], 0, len(counts))
-        counts = (total[ends[1]] - total[ends[0]]).T
-    return counts / tile_px**2
+    down, across = (
+        _spans(length, tuple(first.tolist()), tile_px)
+        for length, first in zip(mask.shape, (rows, columns), strict=True)
+    )
+    return (across @ (down @ mask.astype(np.float32)).T).T / np.float64(tile_px**2)
+
+
+@lru_cache(8)
+def _spans(length: int, first: tuple[int, ...], tile_px: int) -> csr_array:
+    """A row for each tile, with ones at its pixels."""
+    offsets = np.arange(length) - np.array(first)[:, None]
+    return csr_array((offsets >= 0) & (offsets < tile_px), dtype=np.float32)
 
 
 def enough(share: Floats) -> Mask:

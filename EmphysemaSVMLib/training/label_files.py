@@ -1,13 +1,13 @@
 """The segments in a .seg.nrrd file or a plain labelmap."""
 
 from collections.abc import Iterator, Mapping
-from itertools import count, takewhile
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
 from EmphysemaSVMLib.classes import EMPHYSEMA, MAX_CLASSES, NORMAL, recognise
+from EmphysemaSVMLib.ct.masks import segment_mask, segment_names
 from EmphysemaSVMLib.ct.reading import read_image
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.model import bundled_model
@@ -23,7 +23,7 @@ def read_segments(path: Path, assigned: Mapping[str, str]) -> tuple[list[Segment
     `assigned` gives the class, or SKIP, for a segment's name or a labelmap's value.
     """
     image = read_image(path, layered=True)
-    found = _named(image) if image.HasMetaDataKey("Segment0_Name") else _numbered(image, path)
+    found = _named(image) if segment_names(image) else _numbered(image, path)
     segments, unknown = [], []
     for name, suggested, mask in found:
         tissue_class = assigned.get(name, suggested)
@@ -35,18 +35,10 @@ def read_segments(path: Path, assigned: Mapping[str, str]) -> tuple[list[Segment
 
 
 def _named(image: sitk.Image) -> Iterator[tuple[str, str | None, sitk.Image]]:
-    fields = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
-    layered = image.GetNumberOfComponentsPerPixel() > 1
-    for index in takewhile(lambda n: f"Segment{n}_Name" in fields, count()):
-        name = fields[f"Segment{index}_Name"]
-        try:
-            layer = int(fields.get(f"Segment{index}_Layer", index))
-            value = int(fields.get(f"Segment{index}_LabelValue", 1))
-            mask = (sitk.VectorIndexSelectionCast(image, layer) if layered else image) == value
-        except (ValueError, RuntimeError) as error:
-            raise EmphysemaSVMError(f'Segment "{name}" has a bad layer or label value.') from error
+    for index, name in segment_names(image).items():
+        mask, tags = segment_mask(image, index), f"Segment{index}_Tags"
         # A result lists every class of its model, found or not; the user left none of them empty.
-        is_result = RESULT_TAG in fields.get(f"Segment{index}_Tags", "")
+        is_result = image.HasMetaDataKey(tags) and RESULT_TAG in image.GetMetaData(tags)
         if not is_result or sitk.GetArrayViewFromImage(mask).any():
             yield name, recognise(name), mask
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from EmphysemaSVMLib.classes import canonical
-from EmphysemaSVMLib.ct.reading import read_ct, read_image
+from EmphysemaSVMLib.ct.reading import read_ct, read_lung_mask
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.progress import Progress, silent
 from EmphysemaSVMLib.spreadsheet import Row, read_rows
@@ -25,7 +25,7 @@ class Manifest:
 def read_manifest(
     path: str | Path, classes: Mapping[str, str] | None = None, progress: Progress = silent
 ) -> Manifest:
-    """Columns: `image`, `subject`, either `labels` or `class`, and optionally `lung_mask`.
+    """Columns: `image`, `subject`, either `labels` or `class`, and maybe `series`, `lung_mask`.
 
     `classes` gives the class, or "skip", for a segment's name, a label value or a `class` cell.
     """
@@ -57,8 +57,8 @@ def _read(row: Row, assigned: Mapping[str, str]) -> tuple[list[Region], list[str
     whole = assigned.get(row["class"], canonical(row["class"]))
     if whole == SKIP:
         return [], []
-    lung_mask = read_image(row.path("lung_mask")) if row["lung_mask"] else None
-    study = Study(read_ct(row.path("image")), row["subject"], lung_mask)
+    lung_mask = read_lung_mask(row.path("lung_mask"))[0] if row["lung_mask"] else None
+    study = Study(read_ct(row.path("image"), row["series"] or None), row["subject"], lung_mask)
     if whole:
         return [study.whole(whole)], []
     segments, unknown = read_segments(row.path("labels"), assigned)

@@ -1,0 +1,105 @@
+"""Timings of one scan through each interface. Each function is meant for a fresh process."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+import EmphysemaSVMLib as esvm
+from EmphysemaSVMLib.detection import detect
+from EmphysemaSVMLib.results.overlay import overview
+from EmphysemaSVMLib.results.report import report
+from Testing.real_data import ROOT
+
+
+def timed(work, *arguments, **options):
+    start = time.perf_counter()
+    result = work(*arguments, **options)
+    return time.perf_counter() - start, result
+
+
+def peak_mb():
+    """From Linux's own count: ru_maxrss would carry over from the parent process."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
+
+def command(*arguments):
+    run = [sys.executable, "-m", "EmphysemaSVMLib", *map(str, arguments)]
+    return timed(subprocess.run, run, check=True, capture_output=True, cwd=ROOT)[0]
+
+
+def library(path):
+    reading, image = timed(esvm.read_ct, path)
+    steps, last = Counter(), [time.perf_counter()]
+
+    def clock(fraction, step):
+        # A report with a new step's name comes when that step starts or has just begun.
+        now = time.perf_counter()
+        steps[last[-1] if len(last) > 1 else step] += now - last[0]
+        last[:] = now, step
+
+    seconds, found = timed(detect, image, progress=clock)
+    steps["Making the label images"] = timed(lambda: (found.labels, found.lungs))[0]
+    return {
+        "read": reading,
+        "detect": seconds,
+        "peak_mb": peak_mb(),
+        "rethreshold": timed(lambda: found.with_sensitivity(0.7).results)[0],
+        "report": timed(lambda: report(found, overview(found)))[0],
+        "steps": dict(steps),
+    }
+
+
+def yardstick(path):
+    image = esvm.read_ct(path)
+    volume = sitk.GetArrayViewFromImage(image).astype(np.float32)
+    return {"gaussian": timed(ndimage.gaussian_filter, volume, 1)[0]}
+
+
+def command_line(path):
+    with tempfile.TemporaryDirectory() as folder:
+        return {"command": command("detect", path, "--out", folder)}
+
+
+def slicer_logic(path):
+    import slicer
+
+    from EmphysemaSVMLib.scene import views
+    from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
+    from Testing.scene.headless import add_volume, new_scene
+
+    with tempfile.TemporaryDirectory() as folder, new_scene(folder) as scene:
+        for orientation in ("Axial", "Coronal", "Sagittal"):
+            slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene)
+            scene.AddNewNodeByClass("vtkMRMLSliceNode").SetOrientation(orientation)
+        volume = add_volume(esvm.read_ct(path))
+        import EmphysemaSVMLib.scene.lung_segments  # noqa: F401  (the panel has it loaded)
+
+        seconds, outputs = timed(EmphysemaSVMLogic().detect, volume)
+        views.jump_to_worst(outputs)
+        assert len(list(views.visible_planes(outputs))) == 3
+        return {
+            "logic": seconds,
+            "slider": max(timed(views.preview, outputs, value)[0] for value in (0.6, 0.8, 0.3)),
+            "surface": timed(views.show_in_3d, outputs.segmentationNode, True)[0],
+        }
+
+
+def retraining(path):
+    """Six dabs of each class, on what the bundled model finds, added and trained as in the panel."""
+    from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
+    from Testing.scene.headless import add_volume, new_scene, paint
+    from Testing.training.examples import discs
+
+    image = esvm.read_ct(path)
+    labels = sitk.GetArrayFromImage(detect(image).labels)
+    masks = {"normal": discs(image, labels == 1, 6), "emphysema": discs(image, labels > 1, 6)}
+    with tempfile.TemporaryDirectory() as folder, new_scene(folder):
+        logic, nodes = EmphysemaSVMLogic(), (add_volume(image), paint(masks))
+        return {"add": timed(logic.addStudy, *nodes)[0], "train": timed(logic.train)[0]}
