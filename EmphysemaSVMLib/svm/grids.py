@@ -52,12 +52,12 @@ def powers(first: float, last: float, step: float) -> list[float]:
     return [2.0 ** float(exponent) for exponent in np.arange(first, last + step / 2, step)]
 
 
-def paper_grid(kernel: str) -> ParameterGrid:
+def paper_grid(kernel: str, c_step: float = 0.5) -> ParameterGrid:
     """41 values of C by 19 of σ. The polynomial's axes are ours: the paper fixed them."""
     values: dict[str, Sequence[float]] = {
-        "c": powers(-5, 15, 0.5),
+        "c": powers(-5, 15, c_step),
         "sigma": powers(-2, 7, 0.5),
-        "gamma": powers(-8, 0, 2),
+        "gamma": powers(-9, 0, 3),
         "delta": [0.0, 1.0],
         "degree": [2, 3],
     }

@@ -149,7 +149,7 @@ class CrossValidation:
         fits = [self._fits[outer | {fold}, point] for fold in self._inner(outer)]
         return Outcome(
             point,
-            round(float(np.average(right, weights=samples.balanced(rows))), 12),
+            round(float(right @ samples.balanced(rows) / max(len(right), 1)), 12),
             sum(fit.support_vectors for fit in fits) / len(fits),
             all(fit.converged for fit in fits),
         )

@@ -45,6 +45,11 @@ def plan(labelled: LabelledTiles, recipe: Recipe, refining: bool) -> Plan:
         training = assign_folds(groups, diseased, shares, recipe.seed) >= held
     elif recipe.test_fraction:
         notes.append(f"No test set: {scarce} lies in only {fewest} {kind}s.")
+    if not refining and (unseen := np.setdiff1d(labelled.classes, labelled.classes[training])).size:
+        name = labelled.class_names[unseen[0]]
+        raise EmphysemaSVMError(
+            f'The class "{name}" lies only in the test set. Paint it in more {kind}s.'
+        )
     fewest = int(groups_per_class(groups[training], diseased[training]).min())
     n_folds = min(recipe.folds, fewest)
     if n_folds < recipe.folds:

@@ -62,7 +62,9 @@ class Recipe:
     def grid(self, **instead: list[float]) -> ParameterGrid:
         """The search's grid, overridden by `instead` and then by the values set by hand."""
         quick = quick_grid(self.kernel, len(feature_names(self.settings)))
-        grid = quick if self.search == "quick" else paper_grid(self.kernel)
+        # Four axes at the paper's step would take many times as long as its two.
+        c_step = 2 if self.kernel == "polynomial" and self.gamma is None else 0.5
+        grid = quick if self.search == "quick" else paper_grid(self.kernel, c_step)
         by_hand = {name: [value] for name, value in self._by_hand().items()}
         return replace(grid, values={**grid.values, **instead, **by_hand})
 

@@ -19,6 +19,9 @@ from EmphysemaSVMLib.texture.tiles import Tiles
 from EmphysemaSVMLib.training.recipe import Recipe
 from EmphysemaSVMLib.training.regions import Crop, Region, evenly, fair_shares
 
+_TILES_PER_WIDTH = 3
+_FEW_TILES = 30
+
 
 @dataclass(frozen=True)
 class LabelledTiles:
@@ -45,6 +48,9 @@ def label_tiles(
 
     def cut(region: Region) -> Tiles:
         found = region_tiles(region, settings, recipe.tiles_inside)
+        if len(found) < _FEW_TILES and not recipe.tiles_inside:
+            # Detection's tiles can fall anywhere on a small dab, so learn it at more offsets.
+            found = region_tiles(region, settings, per_width=2 * _TILES_PER_WIDTH)
         return found[evenly(len(found), recipe.max_tiles)] if limit else found
 
     parts = in_threads(cut, regions, progress, "Cutting tiles")
@@ -72,20 +78,24 @@ def label_tiles(
     )
 
 
-def region_tiles(region: Region, settings: Settings, inside: bool = False) -> Tiles:
-    return Tiles.join([_crop_tiles(crop, region, settings, inside) for crop in region.crops])
+def region_tiles(
+    region: Region, settings: Settings, inside: bool = False, per_width: int = _TILES_PER_WIDTH
+) -> Tiles:
+    stride = max(settings.tile_px // per_width, 1)
+    return Tiles.join(
+        [_crop_tiles(crop, region, settings, inside, stride) for crop in region.crops]
+    )
 
 
-def _crop_tiles(crop: Crop, region: Region, settings: Settings, inside: bool) -> Tiles:
+def _crop_tiles(crop: Crop, region: Region, settings: Settings, inside: bool, stride: int) -> Tiles:
     assert settings.pixel_mm is not None
     size = settings.tile_px
     hu, measured = (crop.slab, region.measured) if settings.harmonise else (crop.hu, None)
     harmoniser = Harmoniser(hu.shape, region.spacing_mm, settings.pixel_mm, measured)
     plane = Plane.of(hu, crop.painted if inside else crop.lungs, harmoniser, settings)
     painted = harmoniser.mask(crop.painted, keep_specks=True)
-    stride = size if inside else max(size // 3, 1)
-    # A patch's label speaks of the patch as a whole, so no tile should hang over its edge.
-    reach = size if inside or crop.painted.all() else 1
+    # A patch's label speaks of the patch as a whole: its tiles neither overhang nor overlap.
+    reach, stride = (size, size) if inside or crop.painted.all() else (1, stride)
     rows, columns = (_starts(span, size, stride, reach) for span in bounding_box(painted, (0, 0)))
     chosen = painted[np.ix_(*(np.minimum(first + size // 2, n - 1) for first, n in
                               zip((rows, columns), painted.shape, strict=True)))]  # fmt: skip

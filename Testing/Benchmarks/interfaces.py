@@ -92,7 +92,7 @@ def slicer_logic(path):
 
 
 def retraining(path):
-    """Six dabs of each class, on what the bundled model finds, added and trained as in the panel."""
+    """Six dabs of each class, where the bundled model finds it, added and trained on."""
     from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
     from Testing.scene.headless import add_volume, new_scene, paint
     from Testing.training.examples import discs

@@ -1,6 +1,7 @@
 """The paper's comparison on the patches: python -m Testing.Benchmarks.patch_study DIR"""
 
 import sys
+import time
 
 from EmphysemaSVMLib import Recipe, Study, compare, train, write_comparison
 from EmphysemaSVMLib.results.table import as_text
@@ -25,7 +26,9 @@ def patch_regions():
 if __name__ == "__main__":
     regions = patch_regions()
     print(card_text(train(regions, BEST_ON_PATCHES, name="Best on patches").model), flush=True)
+    start = time.perf_counter()
     reports = compare(regions)
+    print(f"Compared in {time.perf_counter() - start:.0f} s")
     write_comparison(reports, sys.argv[1])
     print(as_text(*comparison_table(reports), number="{:.4g}"))
     for report in reports:

@@ -1,6 +1,6 @@
 """Every accuracy figure of the model card: python -m Testing.Benchmarks.validation DIR
 
-Prints each figure beside its target, and draws DIR/contact-sheet.png.
+Prints each figure beside its target, and draws a contact sheet and the README's picture in DIR.
 """
 
 import argparse
@@ -68,6 +68,7 @@ def whole_scans(model, folder):
         report(f"LIDC-IDRI_0006 {side} upper third", upper, f"> {lower}", upper > lower)
     report("changed scans out of range", ", ".join(misses) or "none", "none", not misses)
     contact_sheet(found).save(folder / "contact-sheet.png")
+    overlay.overview(found["LIDC-IDRI_0006"]).save(folder / "result.png", optimize=True)
 
 
 def contact_sheet(found):

@@ -1,9 +1,10 @@
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from EmphysemaSVMLib import PRESETS, EmphysemaSVMError, Recipe, Segment, Study, detect, train
@@ -126,3 +127,38 @@ def test_a_corrected_false_positive_goes_away_and_the_rest_barely_moves(phantom,
     right = phantom.lungs == 1
     assert after[trapped].mean() < 0.1 * before[trapped].mean()
     assert abs(after[right].mean() - before[right].mean()) < 0.03
+
+
+KINDS = {"normal": -850, "emphysema": -950, "centrilobular": -930, "paraseptal": -980}
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.tuples(st.integers(0, 4), st.sampled_from(list(KINDS))), min_size=6, max_size=14),
+    st.sampled_from([Recipe(c=8.0), SCRATCH.changed(c=8.0), QUICK_PAPER.changed(c=8.0)]),
+)
+def test_any_handful_of_examples_trains_or_says_what_is_missing(examples, recipe):
+    rng = np.random.default_rng(0)
+    regions = [Study(patch(rng, KINDS[name]), f"s{who}").whole(name) for who, name in examples]
+    try:
+        report = train(regions, recipe).report
+    except EmphysemaSVMError as error:
+        assert "Paint" in str(error) or "normal" in str(error)
+    else:
+        assert sum(report["tiles"].values()) == len(regions)
+        json.dumps(report, allow_nan=False)
+
+
+def test_a_subtype_painted_once_can_refine_a_model():
+    rng = np.random.default_rng(0)
+    once = Study(patch(rng, -930), "s0").whole("centrilobular")
+    assert train([*separable(subjects=3, each=1), once]).model.classes[1] == "centrilobular"
+
+
+def test_a_subtype_found_only_in_the_test_set_is_named():
+    regions = separable(subjects=10, each=1)
+    held = plan(label_tiles(regions, QUICK_PAPER), QUICK_PAPER, refining=False).folds == NO_FOLD
+    last = np.flatnonzero(held)[-1]
+    regions[last] = replace(regions[last], tissue_class="bulla")
+    with pytest.raises(EmphysemaSVMError, match='"bulla" lies only in the test set'):
+        train(regions, QUICK_PAPER)
