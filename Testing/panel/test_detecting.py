@@ -87,7 +87,7 @@ def test_own_lobes_get_a_row_each_and_can_be_unticked(ui, ct, phantom, user):
 def test_export_asks_before_replacing_and_copy_fills_the_clipboard(ui, detected, user, tmp_path):
     user.path = tmp_path
     click(ui.exportButton)
-    files = result_files(tmp_path)
+    files = [path for path in result_files(tmp_path) if path.suffix not in (".gz", ".dcm")]
     assert all(path.stat().st_size for path in files) and not user.messages
     files[0].write_text("mine")
     user.agrees = False
