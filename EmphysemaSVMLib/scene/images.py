@@ -1,5 +1,7 @@
 """MRML nodes to images and back. Slicer's RAS meets ITK's LPS here and nowhere else."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import SimpleITK as sitk
 import slicer
@@ -9,7 +11,7 @@ from vtk.util import numpy_support
 
 from EmphysemaSVMLib.arrays import Array
 from EmphysemaSVMLib.ct.phantom import SYNTHETIC_KEY
-from EmphysemaSVMLib.ct.volume import Grid
+from EmphysemaSVMLib.ct.volume import Box, Grid
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.scene.nodes import Node
 
@@ -19,8 +21,7 @@ _SWAP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 def image_from_volume(node: Node) -> sitk.Image:
     """In the node's own coordinates, before any parent transform."""
     _check_volume(node)
-    node.GetIJKToRASMatrix(matrix := vtk.vtkMatrix4x4())
-    image = _image(voxels(node.GetImageData()), slicer.util.arrayFromVTKMatrix(matrix))
+    image = _image(voxels(node.GetImageData()), _to_ras(node))
     if node.GetAttribute(SYNTHETIC_KEY):
         image.SetMetaData(SYNTHETIC_KEY, "true")
     return image
@@ -36,8 +37,18 @@ def _check_volume(node: Node) -> None:
 def revision(node: Node) -> tuple[object, ...]:
     """Changes whenever `image_from_volume` would."""
     _check_volume(node)
+    return node.GetImageData().GetMTime(), _to_ras(node).tobytes()
+
+
+def lies_on(node: Node, grid: Grid) -> bool:
+    """False once the volume is cropped or resampled, or a transform is hardened into it."""
+    data, expected = node.GetImageData(), slicer.util.arrayFromVTKMatrix(ijk_to_ras(grid))
+    return bool(data and data.GetDimensions() == grid.size and np.allclose(_to_ras(node), expected))
+
+
+def _to_ras(node: Node) -> Array:
     node.GetIJKToRASMatrix(matrix := vtk.vtkMatrix4x4())
-    return node.GetImageData().GetMTime(), slicer.util.arrayFromVTKMatrix(matrix).tobytes()
+    return slicer.util.arrayFromVTKMatrix(matrix)
 
 
 def image_from_segment(segmentation: Node, segment_id: str, volume: Node) -> sitk.Image:
@@ -60,10 +71,29 @@ def image_from_segment(segmentation: Node, segment_id: str, volume: Node) -> sit
 
 
 def fill_volume(node: Node, image: sitk.Image) -> None:
-    node.SetIJKToRASMatrix(ijk_to_ras(Grid.of(image)))
-    slicer.util.updateVolumeFromArray(node, sitk.GetArrayViewFromImage(image))
+    give_voxels(node, sitk.GetArrayFromImage(image), Grid.of(image))
     if image.HasMetaDataKey(SYNTHETIC_KEY):
         node.SetAttribute(SYNTHETIC_KEY, "true")
+
+
+def give_voxels(node: Node, stored: Array, grid: Grid) -> None:
+    """The volume takes over the (K, J, I) array, which is not copied."""
+    node.SetIJKToRASMatrix(ijk_to_ras(grid))
+    node.SetAndObserveImageData(_holding(vtk.vtkImageData(), stored, (0, 0, 0)))
+
+
+def segment_layer(stored: Array, box: Box, grid: Grid) -> vtk.vtkImageData:
+    """A copy of one box of the (K, J, I) array, as segments keep their voxels."""
+    layer = slicer.vtkOrientedImageData()
+    layer.SetImageToWorldMatrix(ijk_to_ras(grid))
+    return _holding(layer, stored[box].copy(), [span.start for span in box])
+
+
+def _holding(data: vtk.vtkImageData, stored: Array, first: Sequence[int]) -> vtk.vtkImageData:
+    spans = zip(first[::-1], stored.shape[::-1], strict=True)
+    data.SetExtent([end for start, length in spans for end in (start, start + length - 1)])
+    data.GetPointData().SetScalars(numpy_support.numpy_to_vtk(stored.ravel()))
+    return data
 
 
 def ijk_to_ras(grid: Grid) -> vtk.vtkMatrix4x4:

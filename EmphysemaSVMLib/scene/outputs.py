@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import slicer
 import slicer.util
 import vtk
 
+from EmphysemaSVMLib.arrays import Array
 from EmphysemaSVMLib.classes import NORMAL, describe
+from EmphysemaSVMLib.ct.volume import Box
 from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.results.table import Cell, full_table
 from EmphysemaSVMLib.scene import nodes
-from EmphysemaSVMLib.scene.images import fill_volume
+from EmphysemaSVMLib.scene.images import give_voxels, lies_on, segment_layer
 from EmphysemaSVMLib.scene.nodes import Node, output
 from EmphysemaSVMLib.scene.segments import fill_segmentation
 
@@ -36,16 +39,32 @@ def fill_outputs(
     # The user can delete nodes while detection runs.
     if any(node and node.GetScene() is None for node in (volume, segmentation, labelmap, table)):
         raise EmphysemaSVMError("The volume or an output was removed, so nothing was written.")
-    classes = detection.model.classes
+    grid, classes = detection.volume.grid, detection.model.classes
+    if not lies_on(volume, grid):
+        raise EmphysemaSVMError("The CT was moved or resampled after detection. Detect again.")
+    labels, lungs = _stored_labels(detection)
     segmentation = output(volume, nodes.SEGMENTATION, "vtkMRMLSegmentationNode", segmentation)
     segmentation.SetReferenceImageGeometryParameterFromVolumeNode(volume)
-    fill_segmentation(segmentation, detection.labels, classes)
+    fill_segmentation(segmentation, segment_layer(labels, lungs, grid), classes)
     labelmap = output(volume, nodes.LABELMAP, "vtkMRMLLabelMapVolumeNode", labelmap)
-    fill_volume(labelmap, detection.labels)
+    give_voxels(labelmap, labels, grid)
     _colour(labelmap, output(volume, "Emphysema colours", "vtkMRMLColorTableNode"), classes)
     table = output(volume, nodes.TABLE, "vtkMRMLTableNode", table)
     fill_table(table, *full_table(detection.results))
     return Outputs(volume, segmentation, labelmap, table, detection)
+
+
+def _stored_labels(detection: Detection) -> tuple[Array, Box]:
+    """The labels in the volume's own order, and the lungs' box in it.
+
+    `detection.labels` would write every voxel of the CT, and most lie outside the lungs.
+    """
+    grid, box = detection.volume.grid, detection.tile_map.box
+    labels = np.zeros(grid.size[::-1], np.uint8)
+    grid.orient(labels)[box] = detection.label_array[box]
+    first, last = grid.index_of([s.start for s in box]), grid.index_of([s.stop - 1 for s in box])
+    spans = map(sorted, zip(first[::-1], last[::-1], strict=True))
+    return labels, tuple(slice(int(low), int(high) + 1) for low, high in spans)
 
 
 def _colour(labelmap: Node, colours: Node, classes: Sequence[str]) -> None:

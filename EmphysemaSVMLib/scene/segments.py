@@ -4,32 +4,22 @@ import zlib
 from collections.abc import Sequence
 
 import numpy as np
-import SimpleITK as sitk
 import slicer
 import vtk
 
 from EmphysemaSVMLib.classes import NORMAL, describe
 from EmphysemaSVMLib.ct.masks import bounding_box
-from EmphysemaSVMLib.ct.volume import Grid
 from EmphysemaSVMLib.results.segments import RESULT_TAG, terminology
-from EmphysemaSVMLib.scene.images import ijk_to_ras, voxels
+from EmphysemaSVMLib.scene.images import voxels
 from EmphysemaSVMLib.scene.nodes import Node, segments_of
 
 _LABELMAP = "Binary labelmap"
 _CHECKSUM_TAG = "EmphysemaSVM.Checksum"
 
 
-def fill_segmentation(node: Node, labels: sitk.Image, classes: Sequence[str]) -> None:
-    """Replace our untouched segments with one for each class, on a layer of their own."""
+def fill_segmentation(node: Node, layer: vtk.vtkImageData, classes: Sequence[str]) -> None:
+    """Replace our untouched segments with one for each class, all on `layer`."""
     segmentation = node.GetSegmentation()
-    stored = sitk.GetArrayViewFromImage(labels)
-    box = bounding_box(stored, (0, 0, 0))
-    layer = slicer.vtkOrientedImageData()
-    layer.SetImageToWorldMatrix(ijk_to_ras(Grid.of(labels)))
-    layer.SetExtent([end for span in reversed(box) for end in (span.start, span.stop - 1)])
-    layer.AllocateScalars(vtk.VTK_UNSIGNED_CHAR, 1)
-    voxels(layer)[:] = stored[box]
-
     node.CreateDefaultDisplayNodes()
     display = node.GetDisplayNode()
     with slicer.util.NodeModify(node):
@@ -82,6 +72,11 @@ def _withdraw(node: Node) -> dict[str, bool]:
 def _checksum(segment: Node) -> str:
     """Of the name and voxels. It ignores extent and layer, which saving a scene may change."""
     checksum, layer = zlib.crc32(segment.GetName().encode()), segment.GetRepresentation(_LABELMAP)
-    if layer and not layer.IsEmpty() and (mask := voxels(layer) == segment.GetLabelValue()).any():
-        checksum = zlib.crc32(np.packbits(mask[bounding_box(mask, (0, 0, 0))]).data, checksum)
-    return f"{checksum:08x}"
+    label, corners = segment.GetLabelValue(), []
+    # Slice by slice, since allocating a mask of the whole layer takes longer than reading it.
+    for index, plane in enumerate(voxels(layer) if layer and not layer.IsEmpty() else ()):
+        if (mask := plane == label).any():
+            rows, columns = bounding_box(mask, (0, 0))
+            corners.append((index, rows.start, columns.start))
+            checksum = zlib.crc32(np.packbits(mask[rows, columns]).data, checksum)
+    return f"{zlib.crc32(np.diff(np.array(corners, '<i4'), axis=0).tobytes(), checksum):08x}"

@@ -39,6 +39,23 @@ def test_nodes_hold_what_the_library_finds(scene, phantom, detection):
     assert column.GetValue(0) == detection.results["regions"]["both"]["emphysema_percent"]
 
 
+@pytest.mark.parametrize("orientation", ["RAI", "SRA"])
+def test_nodes_keep_the_volumes_own_order(scene, phantom, orientation):
+    volume = add_volume(sitk.DICOMOrient(phantom.image[9:, 5:, 2:], orientation))
+    outputs = EmphysemaSVMLogic().detect(volume)
+    labels = sitk.GetArrayFromImage(outputs.detection.labels)
+    assert np.array_equal(slicer.util.arrayFromVolume(outputs.labelmapNode), labels)
+    assert np.array_equal(exported(outputs.segmentationNode, volume), labels)
+
+
+def test_tiles_are_not_drawn_on_a_volume_that_has_moved_since(scene, phantom):
+    logic, volume = EmphysemaSVMLogic(), add_volume(phantom.image)
+    outputs = logic.detect(volume)
+    volume.SetOrigin(40, -25, 10)
+    with pytest.raises(EmphysemaSVMError, match="Detect again"):
+        logic.setSensitivity(outputs, 0.7)
+
+
 def test_a_volume_that_slicer_loaded_has_the_geometry_that_itk_reads(scene, phantom, tmp_path):
     image = sitk.DICOMOrient(phantom.image, "SRA")
     sitk.WriteImage(image, tmp_path / "ct.nrrd")
