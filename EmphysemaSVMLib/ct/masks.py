@@ -9,6 +9,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from EmphysemaSVMLib.arrays import Array
+from EmphysemaSVMLib.classes import recognise
 from EmphysemaSVMLib.ct.lungs import LEFT, RIGHT, split_sides
 from EmphysemaSVMLib.ct.volume import Box, Grid, Volume, check_layout
 from EmphysemaSVMLib.errors import EmphysemaSVMError
@@ -90,7 +91,9 @@ def lung_labelmap(image: sitk.Image) -> tuple[sitk.Image, dict[int, str]]:
     if not names:
         check_layout(image.GetSize(), image.GetNumberOfComponentsPerPixel())
         return image, {}
-    lungs = dict(enumerate(named_as_lungs(names), 1))
+    # Emphysema is lung too, though a segment of it is cut out of the lungs' own in the same layer.
+    tissues = [i for i, name in names.items() if recognise(name) and not _OTHER_NAME.search(name)]
+    lungs = dict(enumerate(dict.fromkeys([*named_as_lungs(names), *tissues]), 1))
     if len(lungs) > _MAX_PARTS:
         raise EmphysemaSVMError(
             f"The lung mask has {len(lungs)} segments; the limit is {_MAX_PARTS}. "
@@ -100,8 +103,12 @@ def lung_labelmap(image: sitk.Image) -> tuple[sitk.Image, dict[int, str]]:
     def inside(label: int) -> Array:
         return sitk.GetArrayFromImage(segment_mask(image, lungs[label])).view(bool)
 
+    def precedence(label: int) -> tuple[bool, int]:
+        """Tissue fills only the gaps, so that a lobe keeps its emphysema."""
+        return lungs[label] not in tissues, -int(np.count_nonzero(inside(label)))
+
     labels = np.zeros(image.GetSize()[::-1], np.uint8)
-    for label in sorted(lungs, key=lambda label: -np.count_nonzero(inside(label))):
+    for label in sorted(lungs, key=precedence):
         labels[inside(label)] = label
     labelmap = Grid.of(image).place(sitk.GetImageFromArray(labels))
     return labelmap, {label: names[index] for label, index in lungs.items()}

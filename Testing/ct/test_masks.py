@@ -88,3 +88,14 @@ def test_a_mask_that_misses_the_lungs(phantom, lungs, saved):
     for wrong in (lungs * 0, array(phantom.image) > -200):
         with pytest.raises(EmphysemaSVMError, match="misses the lungs"):
             detect(phantom.image, lung_mask=saved([wrong])[0])
+
+
+def test_emphysema_cut_out_of_the_lungs_is_still_lung(phantom, lungs, saved):
+    segments = [("Right lung", 0, 1), ("Left lung", 0, 2), ("Emphysema", 0, 3)]
+    mask, _ = saved([np.where(phantom.emphysema, 3, lungs)], segments)
+    assert np.array_equal(array(mask) > 0, lungs > 0)
+
+
+def test_emphysema_in_another_layer_stays_in_its_lung(phantom, lungs, saved):
+    segments = [("Right lung", 0, 1), ("Left lung", 0, 2), ("Emphysema", 1, 1)]
+    assert np.array_equal(array(saved([lungs, phantom.emphysema], segments)[0]), lungs)
