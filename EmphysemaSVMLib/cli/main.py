@@ -1,6 +1,8 @@
 """The entry point. Commands import the library only when they run, so `--help` is instant."""
 
 import argparse
+import io
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -24,6 +26,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.configure(command)
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it has no σ
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # A scheduler's stop must clear up as Ctrl+C does: temporary folders hold a patient's images.
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return arguments.run(arguments) or 0
     except EmphysemaSVMError as error:
@@ -32,3 +38,5 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Cancelled.", file=sys.stderr)
         return 130
+    finally:
+        signal.signal(signal.SIGTERM, usual)

@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 import subprocess
 import sys
 
@@ -8,6 +10,7 @@ import SimpleITK as sitk
 
 from EmphysemaSVMLib import bundled_model
 from EmphysemaSVMLib.results import export
+from Testing.ct.studies import write_series
 from Testing.real_data import ROOT
 
 FILES = {
@@ -89,3 +92,23 @@ def test_help_imports_nothing_heavy():
     script = "import sys, EmphysemaSVMLib.cli.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=ROOT).split()
     assert not {"numpy", "scipy", "SimpleITK", "sklearn"} & set(loaded)
+
+
+def test_output_survives_an_encoding_without_greek():
+    command = [sys.executable, "-m", "EmphysemaSVMLib", "model"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    assert b"support vectors" in subprocess.check_output(command, env=environment, cwd=ROOT)
+
+
+def test_a_terminated_run_leaves_no_unpacked_images(phantom, tmp_path):
+    write_series(phantom.image, tmp_path / "study")
+    study = shutil.make_archive(tmp_path / "study", "zip", tmp_path / "study")
+    (temporary := tmp_path / "temporary").mkdir()
+    script = (
+        "import signal, sys; from EmphysemaSVMLib.cli.main import main;"
+        "from EmphysemaSVMLib.ct.dicom.study import Series;"
+        "Series.image = lambda *_: signal.raise_signal(signal.SIGTERM); sys.exit(main())"
+    )
+    command = [sys.executable, "-c", script, "detect", study, "--out", tmp_path / "out"]
+    status = subprocess.call(command, env=os.environ | {"TMPDIR": str(temporary)}, cwd=ROOT)
+    assert status == 130 and not list(temporary.iterdir())
