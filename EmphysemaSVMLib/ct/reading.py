@@ -15,7 +15,7 @@ from typing import BinaryIO
 import SimpleITK as sitk
 from PIL import Image
 
-from EmphysemaSVMLib.ct.dicom.finding import is_study
+from EmphysemaSVMLib.ct.dicom.finding import is_dicom, is_study
 from EmphysemaSVMLib.ct.dicom.quiet import quiet
 from EmphysemaSVMLib.ct.dicom.study import open_series
 from EmphysemaSVMLib.ct.masks import lung_labelmap
@@ -73,7 +73,7 @@ def series_files(path: str | Path, series: str | None = None) -> Iterator[list[P
     """The chosen series' DICOM files in slice order. A zip stays unpacked until the block ends."""
     path = Path(path)
     if not is_study(path):
-        raise EmphysemaSVMError(f"{path} is not DICOM. Give the study's folder or zip.")
+        raise EmphysemaSVMError(f"{path} is not DICOM, so DICOM SEG cannot refer to it.")
     with open_series(path, series) as chosen:
         yield chosen.files
 
@@ -86,7 +86,10 @@ def read_lung_mask(path: str | Path) -> tuple[sitk.Image, dict[int, str]]:
 def read_image(path: Path, layered: bool = False) -> sitk.Image:
     """Read one image file. Only a `layered` one (a segmentation) may have several components."""
     with _decoding(path):
-        path.open("rb").close()
+        if is_dicom(path):  # ITK would stack a SEG's frames, whatever their positions
+            raise EmphysemaSVMError(
+                f"{path} is DICOM, which is not read as labels. Convert it to NRRD or NIfTI."
+            )
         reader = _reader(path)
         size, components = reader.GetSize(), reader.GetNumberOfComponents()
         if size[3:] == (1,):

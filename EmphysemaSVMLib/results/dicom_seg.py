@@ -1,5 +1,6 @@
 """The segments as DICOM SEG: the one output that names the patient, as the standard requires."""
 
+import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from pydicom.sr.coding import Code
 
 from EmphysemaSVMLib.arrays import Array
 from EmphysemaSVMLib.classes import NORMAL, describe
+from EmphysemaSVMLib.ct.dicom.quiet import quiet
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.version import __version__
 
@@ -26,6 +28,7 @@ _COPIED = (
 )  # fmt: skip
 
 
+@quiet()  # highdicom's warnings quote the patient's name
 def write_dicom_seg(detection: "Detection", sources: Sequence[Path], path: Path) -> None:
     """One binary frame per segment and source image, each referring to that image."""
     images = [pydicom.dcmread(source, stop_before_pixels=True, force=True) for source in sources]
@@ -52,10 +55,12 @@ def write_dicom_seg(detection: "Detection", sources: Sequence[Path], path: Path)
         )
     except (AttributeError, TypeError, ValueError) as error:
         raise EmphysemaSVMError(
-            f"DICOM SEG cannot refer to these images, as their headers are incomplete "
+            f"DICOM SEG cannot refer to these images, as their headers are incomplete or invalid "
             f"({type(error).__name__} in highdicom). Run without --dicom-seg."
         ) from error
-    segmentation.save_as(path)
+    # In memory first, since pydicom would put a traceback into a full disk's message.
+    segmentation.save_as(content := io.BytesIO())
+    path.write_bytes(content.getbuffer())
 
 
 def _frames(labels: sitk.Image, image: pydicom.Dataset) -> Iterator[Array]:

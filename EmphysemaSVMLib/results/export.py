@@ -1,5 +1,7 @@
 """Writing a detection's files."""
 
+import gzip
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -64,7 +66,11 @@ def write_results(
 def write_image(image: sitk.Image, path: Path) -> None:
     try:
         sitk.WriteImage(image, str(path), useCompression=True, compressionLevel=1)
-    except RuntimeError as error:
+        if path.suffix == ".gz":  # ITK's NIfTI writer reports no failure
+            with gzip.open(path) as written:
+                if written.seek(0, os.SEEK_END) < image.GetNumberOfPixels():
+                    raise EOFError
+    except (RuntimeError, EOFError) as error:
         raise OSError(f"{path.name} could not be written; the disk may be full") from error
 
 

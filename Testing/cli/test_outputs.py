@@ -1,5 +1,6 @@
 import hashlib
 import json
+from contextlib import contextmanager
 
 import highdicom as hd
 import numpy as np
@@ -9,6 +10,8 @@ import SimpleITK as sitk
 
 from EmphysemaSVMLib import EmphysemaSVMError, detect, write_results
 from EmphysemaSVMLib.ct.volume import Grid
+from EmphysemaSVMLib.results.dicom_seg import write_dicom_seg
+from EmphysemaSVMLib.results.export import write_image
 from Testing.ct.studies import write_series
 
 IDENTITY = {"PatientName": "Zebedee^Quux", "PatientBirthDate": "19370412", "StudyDate": "20110923"}
@@ -42,6 +45,8 @@ def test_no_output_identifies_the_patient_and_no_input_changes(cli, study, tmp_p
 def test_dicom_seg_reads_back_on_its_source_images(cli, study, detection, tmp_path):
     folder, files = study
     assert cli("detect", folder, "--out", tmp_path, "--dicom-seg")[0] == 0
+    mask = ["--lung-mask", tmp_path / "emphysema.seg.dcm"]
+    assert "not read as labels" in cli("detect", folder, "--out", tmp_path / "again", *mask)[2]
     segmentation = hd.seg.segread(tmp_path / "emphysema.seg.dcm")
     sources = sorted(map(pydicom.dcmread, files), key=lambda image: image.ImagePositionPatient[2])
     labels = segmentation.get_pixels_by_source_instance(
@@ -94,3 +99,31 @@ def test_an_input_is_never_overwritten(cli, phantom_file, detection, tmp_path):
     mask = ["--lung-mask", tmp_path / "lungs.nrrd"]
     status, _, error = cli("detect", phantom_file, "--out", tmp_path, "--overwrite", *mask)
     assert status == 1 and "would replace the input" in error
+
+
+def test_writing_dicom_seg_does_not_show_the_patients_name(cli, phantom, tmp_path, recwarn):
+    write_series(phantom.image, tmp_path / "study", PatientName="Zebedee")
+    status, *printed = cli("detect", tmp_path / "study", "--out", tmp_path / "out", "--dicom-seg")
+    assert status == 0 and "Zebedee" not in str([*printed, *(w.message for w in recwarn)])
+
+
+@contextmanager
+def room_for(size):
+    resource = pytest.importorskip("resource")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+
+
+@pytest.mark.parametrize("size", [0, 2000])
+def test_a_nifti_file_that_was_cut_short_is_noticed(detection, tmp_path, size):
+    with pytest.raises(OSError, match="disk may be full"), room_for(size):
+        write_image(detection.labels, tmp_path / "labels.nii.gz")
+
+
+def test_a_dicom_seg_that_does_not_fit_fails_in_the_systems_words(study, detection, tmp_path):
+    with pytest.raises(OSError, match=r"^\[Errno \d+\] File too large$"), room_for(100_000):
+        write_dicom_seg(detection, study[1], tmp_path / "seg.dcm")

@@ -53,7 +53,9 @@ def damage(path: Path, file: Path) -> EmphysemaSVMError:
 
 def _nothing_usable(path: Path, headers: list[Header]) -> EmphysemaSVMError:
     if not headers:
-        return EmphysemaSVMError(f"{path} holds no DICOM files.")
+        return EmphysemaSVMError(
+            f"{path} holds no DICOM files. For another format, give the image file itself."
+        )
     [(reason, _)] = Counter(header.unusable for header in headers).most_common(1)
     return EmphysemaSVMError(f"{path} is not a CT that can be measured: {reason}.")
 
