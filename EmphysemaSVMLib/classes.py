@@ -35,11 +35,12 @@ KNOWN = {
         "Paraseptal emphysema", (0, 158, 115), "31898008", "Paraseptal emphysema"
     ),
 }
-_OTHER_COLOURS = [(240, 228, 66), (220, 50, 47), (148, 103, 189), (140, 86, 75), (188, 189, 34)]
+_OTHER_COLOURS = [(240, 228, 66), (220, 50, 47), (148, 103, 189), (140, 86, 75), (0, 114, 178)]
 
 # In order of precedence: "no emphysema" is normal, and "paraseptal emphysema" is paraseptal.
 _WORDS = {
-    NORMAL: r"(?<!not )(?<!non )(normal|healthy)|nt|control|(no|non|not) ?emphysema\w*",
+    NORMAL: r"(?<!not )(?<!non )(normal|healthy)|nt|control|emphysema free"
+    r"|(no|non|not|without) ?emphysema\w*",
     "centrilobular": r"centri ?(lobular|acinar)|cle?",
     "panlobular": r"pan ?(lobular|acinar)|ple?",
     PARASEPTAL: r"para ?septal|pse?",
@@ -56,13 +57,19 @@ def describe(name: str, label: int) -> TissueClass:
 
 
 def recognise(name: str) -> str | None:
-    """The class that a segment's name, like "Healthy", "CLE" or "emphysema_2", stands for."""
-    words = _words(name)
-    return next((key for key, word in _WORDS.items() if re.search(rf"\b({word})\b", words)), None)
+    """The class that a segment's name, like "Healthy", "CL1" or "emphysema_2", stands for."""
+    words, found = _words(name), []
+    for key, word in _WORDS.items():
+        words, count = re.subn(rf"\b({word})\d*\b", "", words)
+        found += [key] * bool(count)
+    contradictory = NORMAL in found and len(found) > 1
+    return found[0] if found and not contradictory else None
 
 
 def canonical(name: str) -> str:
     """One spelling for a class. "NT" is "normal", but "mild emphysema" stays a class of its own."""
+    if recognise(name) == NORMAL:  # as a class of its own, "healthy control" would be emphysema
+        return NORMAL
     for key, word in _WORDS.items():
         if re.fullmatch(rf"({word})( lung| tissue| emphysema)?", _words(name)):
             return key

@@ -1,7 +1,9 @@
 """Reading and writing files so that a failure is explained and leaves nothing half-written."""
 
 import json
-import tempfile
+import os
+import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,22 +29,38 @@ def staged(folder: Path, last: str = "") -> Iterator[Path]:
     """
     with explained("write to", folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder) as scratch:
-            yield Path(scratch)
+        with _scratch(folder) as scratch:
+            yield scratch
             if last:
                 (folder / last).unlink(missing_ok=True)
-            for file in sorted(Path(scratch).iterdir(), key=lambda file: file.name == last):
+            for file in sorted(scratch.iterdir(), key=lambda file: file.name == last):
                 file.replace(folder / file.name)
 
 
-def check_free(paths: Iterable[Path], overwrite: bool) -> None:
-    """Refuse, before the work starts, to replace anything unless the user asked for that."""
+@contextmanager
+def _scratch(parent: Path) -> Iterator[Path]:
+    """Not tempfile's, which on Windows retries without end where it has no permission."""
+    (folder := parent / f".unfinished-{secrets.token_hex(4)}").mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def check_free(paths: Iterable[Path], overwrite: bool, inputs: Iterable[Path | None] = ()) -> None:
+    """Refuse, before the work starts, what could not be written or must not be replaced."""
+    sources = {os.path.realpath(path) for path in inputs if path}
     for path in paths:
         with explained("write to", path):
+            if os.path.realpath(path) in sources:
+                raise EmphysemaSVMError(f"The output would replace the input {path}. Change --out.")
             if path.is_dir():
                 raise EmphysemaSVMError(f"{path} is a folder. Name a file to write.")
             if path.exists() and not overwrite:
                 raise EmphysemaSVMError(f"{path} exists. Choose another name, or pass --overwrite.")
+            nearest = next(parent for parent in path.absolute().parents if parent.exists())
+            with _scratch(nearest):
+                pass
 
 
 def write_json(content: Any, path: Path) -> None:

@@ -1,5 +1,6 @@
 """One scan, from its files to its result folder."""
 
+import re
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from EmphysemaSVMLib.files import check_free
 from EmphysemaSVMLib.model import Model
 from EmphysemaSVMLib.progress import Progress, part, silent
 from EmphysemaSVMLib.results.export import result_files, write_results
+from EmphysemaSVMLib.spreadsheet import Row
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,15 @@ class Job:
     source: Path
     series: str | None = None
     lung_mask: Path | None = None
+
+    @classmethod
+    def listed(cls, row: Row) -> "Job":
+        """From the columns that cohort and training manifests share."""
+        if not row["image"]:
+            raise EmphysemaSVMError(f"{row} names no image. Fill it in, or remove the row.")
+        mask = row.path("lung_mask") if row["lung_mask"] else None
+        series = re.sub(r"^(\d+)\.0$", r"\1", row["series"])  # pandas writes a column with gaps so
+        return cls(row.path("image"), series or None, mask)
 
 
 @dataclass(frozen=True)
@@ -41,11 +52,7 @@ class Choices:
 def run_job(
     job: Job, choices: Choices, folder: Path, overwrite: bool = False, progress: Progress = silent
 ) -> Detection:
-    outputs = result_files(folder)
-    for path in filter(None, (job.source, job.lung_mask)):
-        if path.resolve() in map(Path.resolve, outputs):
-            raise EmphysemaSVMError(f"The results would replace the input {path}. Change --out.")
-    check_free(outputs, overwrite)
+    check_free(result_files(folder), overwrite, inputs=(job.source, job.lung_mask))
     progress(0, "Reading")
     mask, names = read_lung_mask(job.lung_mask) if job.lung_mask else (None, None)
     detection = detect(

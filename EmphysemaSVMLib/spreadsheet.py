@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,7 @@ class Row:
     file: Path
     line: int
     cells: dict[str, str]
-    """By lower-case column name."""
+    """By column name: "Lung mask" is "lung_mask"."""
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -46,7 +47,7 @@ def read_rows(path: Path, key: str) -> list[Row]:
             )
             lines = ((n, [cell.strip() for cell in cells]) for n, cells in enumerate(reader, 1))
             for _, cells in lines:
-                if key in (header := [cell.casefold() for cell in cells]):
+                if key in (header := [re.sub(r"[\s-]+", "_", c.casefold()) for c in cells]):
                     return _rows(path, header, lines)
     except (UnicodeDecodeError, csv.Error) as error:
         raise EmphysemaSVMError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from error

@@ -23,18 +23,17 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     with needs_extra("train"):
         from EmphysemaSVMLib.training.comparison import compare, comparison_table
-        from EmphysemaSVMLib.training.reports import COMPARISON, write_comparison
+        from EmphysemaSVMLib.training.reports import comparison_files, write_comparison
         from EmphysemaSVMLib.training.summary import score_sets
 
     recipe = options.recipe_from(arguments)
-    check_free([arguments.out / COMPARISON], arguments.overwrite)
+    check_free(comparison_files(arguments.out), arguments.overwrite, inputs=[arguments.manifest])
     with progress_bar() as progress:
         regions = options.read_examples(arguments, part(progress, 0, 0.05)).regions
         reports = compare(regions, recipe, part(progress, 0.05, 1))
-    write_comparison(reports, arguments.out)
+    write_comparison(reports, arguments.out, arguments.overwrite)
     *_, (title, _) = score_sets(reports[0])
     print(title, as_text(*comparison_table(reports), number="{:.4g}"), sep="\n\n", end="\n\n")
-    for report in reports:
-        for note in report["notes"]:
-            print(f"{report['name']}: {note}")
-    print(f"Written to {arguments.out}.")
+    shared = [note for note in reports[0]["notes"] if all(note in r["notes"] for r in reports)]
+    own = [f"{r['name']}: {note}" for r in reports for note in r["notes"] if note not in shared]
+    print(*shared, *own, f"Written to {arguments.out}.", sep="\n")

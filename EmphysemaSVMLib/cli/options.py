@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from EmphysemaSVMLib import defaults
+from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.progress import Progress
 
 if TYPE_CHECKING:
@@ -92,6 +93,8 @@ def read_examples(arguments: Namespace, progress: Progress) -> "Manifest":
     from EmphysemaSVMLib.training.training_set import SUFFIX, load_training_set
 
     if arguments.manifest.suffix == SUFFIX:
+        if arguments.classes:
+            raise EmphysemaSVMError("--class applies to a CSV manifest, not to a training set.")
         regions = list(load_training_set(arguments.manifest).regions)
         return Manifest(regions, [region.study for region in regions])
     manifest = read_manifest(arguments.manifest, dict(arguments.classes), progress)

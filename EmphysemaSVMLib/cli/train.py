@@ -34,10 +34,10 @@ def run(arguments: Namespace) -> None:
     with needs_extra("train"):
         from EmphysemaSVMLib.model import load_model
         from EmphysemaSVMLib.training.summary import card_text
-        from EmphysemaSVMLib.training.trainer import check_classes, train
+        from EmphysemaSVMLib.training.trainer import train
 
         if arguments.report:
-            from EmphysemaSVMLib.training.reports import TRAINING, write_report
+            from EmphysemaSVMLib.training.reports import report_files, write_report
 
     base = arguments.model and load_model(arguments.model)
     own = {"settings": base.settings, "kernel": base.detector.kernel.name} if base else {}
@@ -45,16 +45,14 @@ def run(arguments: Namespace) -> None:
     recipe.check_parameters()
     if base and not recipe.refine:
         raise EmphysemaSVMError("The paper preset trains from scratch, so it takes no --model.")
+    report = report_files(arguments.report) if arguments.report else []
+    check_free([arguments.out, *report], arguments.overwrite, inputs=[arguments.manifest])
     with progress_bar() as progress:
         regions = options.read_examples(arguments, part(progress, 0, 0.2)).regions
-        check_classes(regions)
-        check_free([arguments.out], arguments.overwrite)
-        if arguments.report:
-            check_free([arguments.report / TRAINING], arguments.overwrite)
         training = train(
             regions, recipe, base=base, name=arguments.name, progress=part(progress, 0.2, 1)
         )
     training.model.save(arguments.out)
     if arguments.report:
-        write_report(training.report, arguments.report)
+        write_report(training.report, arguments.report, arguments.overwrite)
     print(f"{card_text(training.model)}\n\nWritten to {arguments.out}.")

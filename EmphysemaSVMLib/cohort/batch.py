@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from EmphysemaSVMLib.cohort.folder import scans_in
+from EmphysemaSVMLib.cohort.inputs import is_image
 from EmphysemaSVMLib.cohort.manifest import scans_listed
 from EmphysemaSVMLib.cohort.pool import Worker, in_workers
 from EmphysemaSVMLib.cohort.scans import Scan, check_distinct
@@ -121,6 +122,10 @@ def _scans(source: Path, out: Path) -> list[Scan]:
         )
     with explained("read", source):
         is_folder = source.is_dir()
+    if not is_folder and is_image(source):
+        raise EmphysemaSVMError(
+            f"{source} is one file, not a folder or a manifest. Use detect for a single scan."
+        )
     scans = scans_in(source, out) if is_folder else scans_listed(source)
     check_distinct(scans)
     for scan in scans:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from EmphysemaSVMLib.ct.dicom.finding import SUFFIXES
+
 _IMAGE = re.compile(r"\.(nrrd|nhdr|nii|nii\.gz|mha|mhd|hdr|tiff?|zip)$", re.IGNORECASE)
 _DATA_FILE = re.compile(rb"^(?:ElementDataFile\s*=|data ?file:)\s*(.+?)\s*$", re.MULTILINE)
 
@@ -16,7 +18,7 @@ def is_image(path: Path) -> bool:
 
 
 def stem(path: Path) -> str:
-    return _IMAGE.sub("", path.name)
+    return path.stem if path.suffix.lower() in SUFFIXES else _IMAGE.sub("", path.name)
 
 
 def is_hidden(name: str) -> bool:

@@ -12,15 +12,14 @@ _SURFACES = {
     "accuracy": ("Cross-validated accuracy (%)", 100),
     "support_vectors": ("Support vectors", 1),
 }
+STEMS = (*(f"{name}_contour" for name in _SURFACES), "roc", "confusion_matrix")
 
 
 def figures(report: dict[str, Any]) -> Iterator[tuple[str, Figure]]:
     """(file stem, figure). A model that could not be scored has none."""
     if scores := headline_scores(report):
-        for name in _SURFACES:
-            yield f"{name}_contour", _surface(report, name)
-        yield "roc", _roc(report)
-        yield "confusion_matrix", _confusion(scores)
+        surfaces = (_surface(report, name) for name in _SURFACES)
+        yield from zip(STEMS, (*surfaces, _roc(report), _confusion(scores)), strict=True)
 
 
 def _blank(title: str) -> tuple[Figure, Any]:

@@ -1,6 +1,6 @@
 """The segments in a .seg.nrrd file or a plain labelmap."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,29 +12,17 @@ from EmphysemaSVMLib.ct.reading import read_image
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.model import bundled_model
 from EmphysemaSVMLib.results.segments import RESULT_TAG
-from EmphysemaSVMLib.training.regions import Segment
 
-SKIP = "skip"
+Found = Iterator[tuple[str, str | None, sitk.Image]]
 
 
-def read_segments(path: Path, assigned: Mapping[str, str]) -> tuple[list[Segment], list[str]]:
-    """The segments that have a class, and the names of those that have none.
-
-    `assigned` gives the class, or SKIP, for a segment's name or a labelmap's value.
-    """
+def read_segments(path: Path) -> Found:
+    """Each segment's name or label value, the class that this suggests, and its mask."""
     image = read_image(path, layered=True)
-    found = _named(image) if segment_names(image) else _numbered(image, path)
-    segments, unknown = [], []
-    for name, suggested, mask in found:
-        tissue_class = assigned.get(name, suggested)
-        if tissue_class is None:
-            unknown.append(name)
-        elif tissue_class != SKIP:
-            segments.append(Segment(name, tissue_class, mask))
-    return segments, unknown
+    return _named(image) if segment_names(image) else _numbered(image, path)
 
 
-def _named(image: sitk.Image) -> Iterator[tuple[str, str | None, sitk.Image]]:
+def _named(image: sitk.Image) -> Found:
     for index, name in segment_names(image).items():
         mask, tags = segment_mask(image, index), f"Segment{index}_Tags"
         # A result lists every class of its model, found or not; the user left none of them empty.
@@ -43,7 +31,7 @@ def _named(image: sitk.Image) -> Iterator[tuple[str, str | None, sitk.Image]]:
             yield name, recognise(name), mask
 
 
-def _numbered(image: sitk.Image, path: Path) -> Iterator[tuple[str, str | None, sitk.Image]]:
+def _numbered(image: sitk.Image, path: Path) -> Found:
     """As in labels.nrrd. If nothing is above 2, that is emphysema of no particular subtype."""
     values = np.unique(sitk.GetArrayViewFromImage(image))
     values = values[values != 0]

@@ -7,10 +7,13 @@ from pathlib import Path
 from EmphysemaSVMLib.classes import canonical
 from EmphysemaSVMLib.ct.reading import read_ct, read_lung_mask
 from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.job import Job
 from EmphysemaSVMLib.progress import Progress, silent
 from EmphysemaSVMLib.spreadsheet import Row, read_rows
-from EmphysemaSVMLib.training.label_files import SKIP, read_segments
-from EmphysemaSVMLib.training.regions import Region, Study
+from EmphysemaSVMLib.training.label_files import read_segments
+from EmphysemaSVMLib.training.regions import Region, Segment, Study
+
+_SKIP = "skip"
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,20 @@ class Manifest:
     """What was left out."""
 
 
+class _Classes:
+    """The user's assignments. Names and classes that differ only in case are the same."""
+
+    def __init__(self, assigned: Mapping[str, str]) -> None:
+        self._assigned = {_key(name): canonical(to) for name, to in assigned.items()}
+        self._spellings = {_SKIP: _SKIP}
+        self.unused = {_key(name): name for name in assigned}
+
+    def of(self, name: str, suggested: str | None) -> str | None:
+        self.unused.pop(_key(name), None)
+        chosen = self._assigned.get(_key(name), suggested)
+        return chosen and self._spellings.setdefault(_key(chosen), chosen)
+
+
 def read_manifest(
     path: str | Path, classes: Mapping[str, str] | None = None, progress: Progress = silent
 ) -> Manifest:
@@ -30,43 +47,59 @@ def read_manifest(
     `classes` gives the class, or "skip", for a segment's name, a label value or a `class` cell.
     """
     rows, manifest = read_rows(Path(path), "image"), Manifest()
-    assigned = {name: canonical(tissue_class) for name, tissue_class in (classes or {}).items()}
-    for row in rows:  # before any image is read, so that a slip in the last row shows at once
-        _check(row)
-    for done, row in enumerate(rows):
+    assigned = _Classes(classes or {})
+    jobs = [*map(_checked, rows)]  # before any image is read, so that any slip shows at once
+    for done, (row, job) in enumerate(zip(rows, jobs, strict=True)):
         progress(done / len(rows), "Reading examples")
         try:
-            regions, notes = _read(row, assigned)
+            regions, notes = _read(row, job, assigned)
         except EmphysemaSVMError as error:
             raise EmphysemaSVMError(f"{row}: {error}") from error
         manifest.regions.extend(regions)
         manifest.images.extend([row["image"]] * len(regions))
         manifest.notes.extend(f"{row}: {note}" for note in notes)
+    if unused := [*assigned.unused.values()]:
+        raise EmphysemaSVMError(
+            f'--class names "{unused[0]}", but no segment, label value or class in {path} does.'
+        )
     return manifest
 
 
-def _check(row: Row) -> None:
-    for column in ("image", "subject"):
-        if not row[column]:
-            raise EmphysemaSVMError(f'{row} has no "{column}".')
+def _checked(row: Row) -> Job:
+    job = Job.listed(row)
+    if not row["subject"]:
+        raise EmphysemaSVMError(f'{row} has no "subject".')
     if bool(row["labels"]) == bool(row["class"]):
         raise EmphysemaSVMError(f'{row} must have either "labels" or "class", and not both.')
+    return job
 
 
-def _read(row: Row, assigned: Mapping[str, str]) -> tuple[list[Region], list[str]]:
-    whole = assigned.get(row["class"], canonical(row["class"]))
-    if whole == SKIP:
+def _read(row: Row, job: Job, classes: _Classes) -> tuple[list[Region], list[str]]:
+    whole = row["class"] and classes.of(row["class"], canonical(row["class"]))
+    if whole == _SKIP:
         return [], []
-    lung_mask = read_lung_mask(row.path("lung_mask"))[0] if row["lung_mask"] else None
-    study = Study(read_ct(row.path("image"), row["series"] or None), row["subject"], lung_mask)
+    lung_mask = read_lung_mask(job.lung_mask)[0] if job.lung_mask else None
+    study = Study(read_ct(job.source, job.series), _spaced(row["subject"]), lung_mask)
     if whole:
         return [study.whole(whole)], []
-    segments, unknown = read_segments(row.path("labels"), assigned)
+    segments, notes = [], []
+    for name, suggested, mask in read_segments(row.path("labels")):
+        if (tissue_class := classes.of(name, suggested)) is None:
+            notes.append(
+                f'left out "{name}", which names no class. Assign it with --class "{name}=CLASS".'
+            )
+        elif tissue_class != _SKIP:
+            segments.append(Segment(name, tissue_class, mask))
     painted = study.painted(segments)
-    notes = [
-        f'left out "{name}", which names no class. Assign it with --class "{name}=CLASS".'
-        for name in unknown
-    ]
     if painted.conflicting_voxels:
         notes.append(f"left out {painted.conflicting_voxels} voxels painted as two classes.")
     return painted.regions, notes
+
+
+def _spaced(text: str) -> str:
+    """A doubled or no-break space must not make two subjects, or two classes, of one."""
+    return " ".join(text.split())
+
+
+def _key(name: str) -> str:
+    return _spaced(name).casefold()

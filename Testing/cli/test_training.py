@@ -4,7 +4,13 @@ import json
 import pytest
 import SimpleITK as sitk
 
-from EmphysemaSVMLib import load_model, read_manifest, write_results
+from EmphysemaSVMLib import (
+    EmphysemaSVMError,
+    load_model,
+    read_manifest,
+    write_report,
+    write_results,
+)
 from Testing.training.examples import write_manifest
 
 
@@ -41,7 +47,7 @@ def test_options_reach_the_model(cli, manifest, tmp_path):
 def test_compare_gives_nine_rows(cli, manifest, tmp_path):
     status, printed, _ = cli("compare", manifest, "--out", tmp_path / "out", "--search", "quick")
     table = rows(tmp_path / "out" / "comparison.csv")
-    assert status == 0 and printed.count("GLRLM") >= 3
+    assert status == 0 and printed.count("GLRLM") >= 3 and printed.count("instead of 10") == 1
     assert len({(row["features"], row["kernel"]) for row in table}) == 9
     assert all(0.5 <= float(row["accuracy"]) <= 1 and int(row["support_vectors"]) for row in table)
 
@@ -92,14 +98,69 @@ def test_a_bad_manifest_is_explained_and_the_old_model_stays(cli, manifest, old,
 
 
 def test_a_model_is_not_replaced_unasked(cli, manifest):
-    status, _, error = cli("train", manifest, "--out", manifest)
-    assert status == 1 and "--overwrite" in error
+    (model := manifest.parent / "model").write_text("earlier")
+    status, _, error = cli("train", manifest, "--out", model)
+    assert status == 1 and "--overwrite" in error and model.read_text() == "earlier"
+
+
+@pytest.mark.parametrize("command", ["train", "features"])
+def test_the_manifest_is_never_replaced(cli, manifest, command):
+    before = manifest.read_bytes()
+    status, _, error = cli(command, manifest, "--out", manifest, "--overwrite")
+    assert status == 1 and "would replace the input" in error and manifest.read_bytes() == before
+
+
+@pytest.mark.parametrize("command", ["train", "compare", "features"])
+def test_a_place_that_cannot_be_written_is_refused_before_any_work(cli, tmp_path, command):
+    (file := tmp_path / "file").touch()
+    status, _, error = cli(command, tmp_path / "not-read.csv", "--out", file / "out")
+    assert status == 1 and "Cannot write to" in error
+
+
+def test_a_report_is_replaced_only_on_request_and_then_wholly(tmp_path):
+    (tmp_path / "roc.png").write_text("earlier")
+    with pytest.raises(EmphysemaSVMError, match=r"roc\.png exists"):
+        write_report({"test": None}, tmp_path)
+    write_report({"test": None}, tmp_path, overwrite=True)
+    assert [file.name for file in tmp_path.iterdir()] == ["training.json"]
+
+
+def read_cells(manifest, cells, **classes):
+    lines = [f"images/{index}.nrrd,{each}" for index, each in enumerate(cells)]
+    manifest.write_text("\n".join(["image,subject,class", *lines]), encoding="utf-8")
+    return [(r.subject, r.tissue_class) for r in read_manifest(manifest, classes).regions]
+
+
+@pytest.mark.parametrize("name", ["Healthy control", "NT1", "without emphysema", "emphysema-free"])
+def test_normal_lung_under_any_name_is_not_a_kind_of_emphysema(manifest, name):
+    assert read_cells(manifest, [f"a,{name}"]) == [("a", "normal")]
+
+
+def test_a_name_with_both_is_not_taken_for_normal(manifest):
+    name = "emphysema with normal FEV1"
+    assert read_cells(manifest, [f"a,{name}"]) == [("a", name)]
+
+
+def test_case_and_spaces_make_no_new_class_or_subject(manifest):
+    cells = ["P 1,Mild", "P\xa01,mild", "P  1,MILD", "P 1,Tumour"]
+    assert read_cells(manifest, cells, tumour="Skip") == [("P 1", "Mild")] * 3
+
+
+def test_a_misspelt_assignment_is_refused(manifest):
+    with pytest.raises(EmphysemaSVMError, match='--class names "tumor"'):
+        read_cells(manifest, ["a,tumour"], tumor="skip")
+
+
+def test_a_training_manifest_has_the_optional_columns_of_a_cohorts(manifest):
+    manifest.write_text("Image,Subject,Class,Lung mask\nimages/0.nrrd,a,NT,gone.nrrd")
+    with pytest.raises(EmphysemaSVMError, match=r"gone\.nrrd"):
+        read_manifest(manifest)
 
 
 def test_labelmaps_and_segmentations_are_both_labels(phantom_file, painted, detection, tmp_path):
     sitk.WriteImage(painted["normal"] + 2 * painted["emphysema"], tmp_path / "labels.nii.gz")
     layers = sitk.Compose(painted["emphysema"], painted["normal"], painted["normal"])
-    for layer, name in enumerate(["CLE", "Healthy", "tumour"]):
+    for layer, name in enumerate(["CL1", "Healthy", "tumour"]):
         for key, value in {"Name": name, "Layer": layer, "LabelValue": 1}.items():
             layers.SetMetaData(f"Segment{layer}_{key}", str(value))
     sitk.WriteImage(layers, tmp_path / "mine.seg.nrrd")
@@ -113,7 +174,7 @@ def test_labelmaps_and_segmentations_are_both_labels(phantom_file, painted, dete
     assert read("labels.nii.gz") == (["emphysema"] * 4 + ["normal"] * 4, [])
     classes, (note,) = read("mine.seg.nrrd")
     assert classes == ["centrilobular"] * 4 + ["normal"] * 4 and '"tumour"' in note
-    assert read("mine.seg.nrrd", CLE="bullae", tumour="skip") == (
+    assert read("mine.seg.nrrd", CL1="bullae", tumour="skip") == (
         ["bullae"] * 4 + ["normal"] * 4,
         [],
     )

@@ -54,9 +54,16 @@ def test_a_manifest_as_a_spreadsheet_saves_it(tmp_path):
 
 def test_rows_without_ids_are_named_for_their_images(tmp_path):
     (manifest := tmp_path / "m.csv").write_text(
-        "image,series\na.nii.gz\np/ct.mha\nq/ct.mha\ns,2\ns,3"
+        "image,series\na.nii.gz\nb.dcm\np/ct.mha\nq/ct.mha\ns,2\ns,3"
     )
-    assert [s.id for s in scans_listed(manifest)] == ["a", "p/ct.mha", "q/ct.mha", "s 2", "s 3"]
+    assert [s.id for s in scans_listed(manifest)] == [
+        "a",
+        "b",
+        "p/ct.mha",
+        "q/ct.mha",
+        "s 2",
+        "s 3",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -91,3 +98,8 @@ def test_outliers_are_flagged_with_their_reason():
     assert [index for index, each in enumerate(found) if each] == [1, 2]
     assert found[1][0].why.startswith("Lung volume is 1000 mL; the median is 5002 mL")
     assert [[flag.why[:8] for flag in each] for each in flags(rows[1:3])] == [[], ["One lung"]]
+
+
+def test_one_image_is_not_taken_for_a_manifest(phantom_file, tmp_path):
+    with pytest.raises(EmphysemaSVMError, match="Use detect"):
+        run_batch(phantom_file, tmp_path / "out")
