@@ -13,7 +13,7 @@ _KINDS = {
     "Count": ("value", "valueChanged(int)"),
     "Number": ("value", "valueChanged(double)"),
     "Slider": ("value", "valueChanged(double)"),
-    "Path": ("currentPath", "currentPathChanged(QString)"),
+    "Path": ("currentPath", "editTextChanged(QString)"),
     "Selector": ("currentNodeID", "currentNodeIDChanged(QString)"),
 }
 
@@ -30,9 +30,15 @@ class Binding:
             for kind, (prop, _) in _KINDS.items()
             if name.endswith(kind) and name[0].islower()  # CTK's inner widgets are capitalised
         }
-        for name, (widget, _, _) in self._inputs.items():
-            signal = next(signal for kind, (_, signal) in _KINDS.items() if name.endswith(kind))
-            widget.connect(signal, self._storing(name))
+        for name in self._inputs:
+            self.watch(name, self._storing(name))
+
+    def watch(self, name: str, slot: Callable[[Any], None]) -> None:
+        """Call `slot` with each new value of an input."""
+        widget = self._inputs[name][0]
+        signal = next(signal for kind, (_, signal) in _KINDS.items() if name.endswith(kind))
+        # ctkPathLineEdit's own signal is silent when the path is cleared or has another suffix.
+        (widget.comboBox() if name.endswith("Path") else widget).connect(signal, slot)
 
     @property
     def by_user(self) -> bool:

@@ -10,6 +10,7 @@ from EmphysemaSVMLib.job import Choices
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.model_section import ModelSection
 from EmphysemaSVMLib.panel.runner import Cancelled
+from EmphysemaSVMLib.panel.widgets import slider_value
 from EmphysemaSVMLib.progress import Progress
 
 
@@ -18,9 +19,8 @@ class CohortSection:
         self._context, self._ui, self._models = context, context.ui, models
         ui = context.ui
         ui.cohortButton.connect("clicked()", context.runner.slot(ui.cohortSection, self._run))
-        sources = ui.cohortFolderPath, ui.cohortManifestPath
-        for chosen, other in (sources, sources[::-1]):
-            chosen.connect("currentPathChanged(QString)", _clearing(other))
+        context.settings.watch("cohortFolderPath", _clearing(ui.cohortManifestPath))
+        context.settings.watch("cohortManifestPath", _clearing(ui.cohortFolderPath))
 
     @property
     def _source(self) -> str:
@@ -28,13 +28,15 @@ class CohortSection:
 
     def _run(self, progress: Progress) -> None:
         ui = self._ui
-        choices = Choices(self._models.model(), ui.sensitivitySlider.value, ui.overlapSlider.value)
+        choices = Choices(
+            self._models.model(), slider_value(ui.sensitivitySlider), slider_value(ui.overlapSlider)
+        )
         out, jobs = ui.cohortOutPath.currentPath, ui.cohortJobsCount.value
         try:
             batch = run_batch(self._source, out, choices, jobs=jobs, progress=progress)
         except Cancelled:
             raise Cancelled(_("Cancelled. Finished scans are kept: run again to go on.")) from None
-        self._context.runner.say(f"{batch} {_('Open index.html in the output folder to review.')}")
+        self._context.runner.say(f"{batch} " + _("Open index.html in the output folder to review."))
 
     def refresh(self) -> None:
         reason = self._models.problem

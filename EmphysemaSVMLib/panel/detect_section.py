@@ -8,7 +8,7 @@ from slicer.i18n import tr as _
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.model_section import ModelSection
 from EmphysemaSVMLib.panel.results_section import ResultsSection
-from EmphysemaSVMLib.panel.widgets import fill_rows
+from EmphysemaSVMLib.panel.widgets import fill_rows, slider_value
 from EmphysemaSVMLib.progress import Progress
 from EmphysemaSVMLib.scene.lung_segments import suggest_lungs
 from EmphysemaSVMLib.scene.nodes import segments_of
@@ -30,8 +30,8 @@ class DetectSection:
             lungsNode=self._ui.lungsSelector.currentNode(),
             lungSegmentIDs=self._ticked(),
             model=self._models.model(),
-            sensitivity=self._ui.sensitivitySlider.value,
-            overlap=self._ui.overlapSlider.value,
+            sensitivity=slider_value(self._ui.sensitivitySlider),
+            overlap=slider_value(self._ui.overlapSlider),
             progress=progress,
         )
         self._results.present(outputs)

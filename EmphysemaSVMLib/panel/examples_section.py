@@ -14,6 +14,7 @@ from EmphysemaSVMLib.panel.widgets import ask_open, ask_save, fill_rows
 from EmphysemaSVMLib.progress import Progress
 from EmphysemaSVMLib.scene.examples import assign_class, example_segments, suggest_classes
 from EmphysemaSVMLib.scene.nodes import Node, segments_of
+from EmphysemaSVMLib.scene.views import show_for_painting
 from EmphysemaSVMLib.training.training_set import SUFFIX, load_training_set
 
 
@@ -40,8 +41,9 @@ class ExamplesSection:
         return self._ui.volumeSelector.currentNode(), self._ui.examplesSelector.currentNode()
 
     def _paint(self, progress: Progress) -> None:
-        volume, _chosen = self._nodes
+        volume = self._ui.volumeSelector.currentNode()
         segmentation = example_segments(volume)
+        show_for_painting(volume)
         self._ui.examplesSelector.setCurrentNode(segmentation)
         if slicer.util.mainWindow():
             slicer.util.selectModule("SegmentEditor")

@@ -9,6 +9,7 @@ from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.files import explained
 from EmphysemaSVMLib.model import Model, bundled_model, load_model
 from EmphysemaSVMLib.panel.context import KERNELS, Context
+from EmphysemaSVMLib.panel.widgets import use_fixed_font
 from EmphysemaSVMLib.training.summary import card_text
 
 FILE, TRAINED = len(KERNELS), len(KERNELS) + 1
@@ -18,6 +19,7 @@ class ModelSection:
     def __init__(self, context: Context) -> None:
         self._ui, self._logic, self._unless = context.ui, context.logic, context.unless
         self._load = lru_cache(1)(lambda path, modified: load_model(path))
+        use_fixed_font(self._ui.cardText)
         self.problem = ""
         """Why there is no model, if so."""
 

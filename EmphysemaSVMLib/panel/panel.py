@@ -29,7 +29,7 @@ class Panel:
         layout.addWidget(self.widget)
         self.ui = ui = slicer.util.childWidgetVariables(self.widget)
         self._logic, self._scene, self._entered = logic, slicer.mrmlScene, False
-        for widget in (ui.volumeSelector, ui.lungsSelector, ui.examplesSelector, ui.resultsView):
+        for widget in (ui.volumeSelector, ui.lungsSelector, ui.examplesSelector):
             widget.setMRMLScene(self._scene)
 
         # Scene events come in bursts, and in the middle of other work: act once, afterwards.
@@ -45,6 +45,10 @@ class Panel:
         self._examples = ExamplesSection(context, self._form)
         self._training = TrainingSection(context, self._form)
         ui.retrainSection.connect("contentsCollapsed(bool)", lambda collapsed: self._later())
+        self._volume: nodes.Node | None = None
+        self._settings.watch("volumeSelector", lambda node_id: self._follow_volume())
+        # Slicer cannot quit while a job runs, and would go on with it unseen.
+        slicer.app.connect("lastWindowClosed()", self._runner.cancel)
 
         events = {
             self._scene.StartCloseEvent: self._closing,
@@ -70,6 +74,7 @@ class Panel:
     def cleanup(self) -> None:
         self._closing()
         self._pending.stop()
+        slicer.app.disconnect("lastWindowClosed()", self._runner.cancel)
         for observer in self._observers:
             self._scene.RemoveObserver(observer)
 
@@ -78,17 +83,29 @@ class Panel:
         self._settings.show(None)
         self._results.forget()
         self._training.forget()
+        self._volume = None
 
     def _attach(self) -> None:
         self._settings.show(self._logic.getParameterNode())
         self._preselect()
         self._changed()
 
+    def _follow_volume(self) -> None:
+        """Segments chosen for one CT must not be laid over the next one unasked."""
+        volume = self.ui.volumeSelector.currentNode()
+        if volume is None or volume is self._volume:
+            return
+        earlier, self._volume = self._volume, volume
+        if earlier is not None and self._settings.by_user:
+            self.ui.lungsSelector.setCurrentNode(None)
+            self.ui.examplesSelector.setCurrentNode(nodes.find_output(volume, nodes.EXAMPLES))
+
     def _preselect(self) -> None:
         volumes = [
             node
             for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
             if node.GetClassName() == "vtkMRMLScalarVolumeNode"
+            and not node.GetHideFromEditors()
             and not nodes.has_role(node, nodes.PROBABILITY)
         ]
         if volumes and self.ui.volumeSelector.currentNode() not in volumes:

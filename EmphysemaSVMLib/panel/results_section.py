@@ -1,25 +1,22 @@
 """Showing, re-thresholding and exporting the last detection."""
 
-import csv
-import io
 from functools import partial
 
 import qt
 import slicer
 from slicer.i18n import tr as _
 
+from EmphysemaSVMLib.panel import results_table
 from EmphysemaSVMLib.panel.context import Context
-from EmphysemaSVMLib.panel.widgets import ask_folder, may_replace
+from EmphysemaSVMLib.panel.widgets import ask_folder, may_replace, slider_value
 from EmphysemaSVMLib.progress import Progress
 from EmphysemaSVMLib.results.export import result_files, write_results
 from EmphysemaSVMLib.results.profiles import PLOTS
-from EmphysemaSVMLib.results.table import headline
 from EmphysemaSVMLib.scene import nodes, views
+from EmphysemaSVMLib.scene.images import lies_on
 from EmphysemaSVMLib.scene.outputs import Outputs
 from EmphysemaSVMLib.scene.plots import fill_chart
-from EmphysemaSVMLib.spreadsheet import as_cell
 
-_HEADLINE = "EmphysemaSVM.Headline"
 _SETTLE_MS = 400
 _SURFACE = "Closed surface"
 
@@ -28,14 +25,12 @@ class ResultsSection:
     def __init__(self, context: Context) -> None:
         self._context, self._ui = context, context.ui
         self._last: Outputs | None = None
+        self._listed: object = None
         ui, slot = context.ui, partial(context.runner.slot, context.ui.resultsSection)
         self._settling = qt.QTimer(ui.sections)
         self._settling.setSingleShot(True)
         self._settling.interval = _SETTLE_MS
         self._settling.connect("timeout()", self._settle)
-        rows = ui.resultsView.verticalHeader()
-        rows.visible = False
-        rows.defaultSectionSize = qt.QFontMetrics(ui.resultsView.font).height() + 6
         ui.sensitivitySlider.connect("valueChanged(double)", self._preview)
         ui.copyButton.connect("clicked()", slot(self._copy))
         ui.exportButton.connect("clicked()", slot(self._export))
@@ -50,7 +45,8 @@ class ResultsSection:
         last = self._last
         if last is None or last.volumeNode is not self._ui.volumeSelector.currentNode():
             return None
-        return last if last.segmentationNode.GetScene() and last.labelmapNode.GetScene() else None
+        kept = last.segmentationNode.GetScene() and last.labelmapNode.GetScene()
+        return last if kept and lies_on(last.volumeNode, last.detection.volume.grid) else None
 
     def forget(self) -> None:
         self._settling.stop()
@@ -63,7 +59,8 @@ class ResultsSection:
 
     def _keep(self, outputs: Outputs) -> None:
         self._last = outputs
-        outputs.tableNode.SetAttribute(_HEADLINE, headline(outputs.detection.results))
+        if self._ui.surfaceButton.checked:  # the surfaces went with the segments they replaced
+            views.show_in_3d(outputs.segmentationNode, True)
         for name, plot in PLOTS.items():
             if nodes.find_output(outputs.volumeNode, plot.title):
                 fill_chart(outputs, name)
@@ -84,7 +81,9 @@ class ResultsSection:
             )
 
     def _apply_sensitivity(self, last: Outputs) -> None:
-        self._keep(self._context.logic.setSensitivity(last, self._ui.sensitivitySlider.value))
+        self._keep(
+            self._context.logic.setSensitivity(last, slider_value(self._ui.sensitivitySlider))
+        )
 
     def _show_probability(self, progress: Progress) -> None:
         if outputs := self._outputs:
@@ -93,7 +92,9 @@ class ResultsSection:
     def _show_surface(self, progress: Progress) -> None:
         views.show_in_3d(self._node(nodes.SEGMENTATION), self._ui.surfaceButton.checked)
         layout = slicer.app.layoutManager()
-        if layout and layout.threeDViewCount:
+        if layout and self._ui.surfaceButton.checked:
+            if not views.has_3d_view():  # a plot takes its place
+                layout.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
             layout.threeDWidget(0).threeDView().resetFocalPoint()
 
     def _plot(self, name: str) -> None:
@@ -101,12 +102,7 @@ class ResultsSection:
             slicer.modules.plots.logic().ShowChartInLayout(fill_chart(outputs, name))
 
     def _copy(self, progress: Progress) -> None:
-        table, text = self._node(nodes.TABLE), io.StringIO()
-        columns = range(table.GetNumberOfColumns())
-        rows = [[table.GetColumnName(column) for column in columns]]
-        rows += [[table.GetCellText(r, c) for c in columns] for r in range(table.GetNumberOfRows())]
-        csv.writer(text, "excel-tab").writerows([as_cell(name), *cells] for name, *cells in rows)
-        slicer.app.clipboard().setText(text.getvalue())
+        slicer.app.clipboard().setText(results_table.as_text(self._node(nodes.TABLE)))
         self._context.runner.say(_("The table is on the clipboard."))
 
     def _export(self, progress: Progress) -> None:
@@ -119,19 +115,31 @@ class ResultsSection:
     def _node(self, role: str) -> nodes.Node:
         return nodes.find_output(self._ui.volumeSelector.currentNode(), role)
 
+    def _show_table(self, table: nodes.Node | None) -> None:
+        ui = self._ui
+        ui.resultsView.visible = ui.sourceLabel.visible = table is not None
+        if table is None:
+            ui.headlineLabel.text, self._listed = _("No results yet."), None
+        elif self._listed != (table, table.GetMTime()):
+            self._listed = table, table.GetMTime()
+            ui.headlineLabel.text = results_table.headline(table, ui.volumeSelector.currentNode())
+            ui.sourceLabel.text = results_table.source(table)
+            results_table.show(table, ui.resultsView)
+
     def refresh(self) -> None:
         ui, unless = self._ui, self._context.unless
         table, segmentation = self._node(nodes.TABLE), self._node(nodes.SEGMENTATION)
-        ui.headlineLabel.text = (table and table.GetAttribute(_HEADLINE)) or _("No results yet.")
-        ui.resultsView.visible = table is not None
-        if ui.resultsView.mrmlTableNode() is not table:
-            ui.resultsView.setMRMLTableNode(table)
+        if table and table.GetNumberOfRows() < 3:  # its file was missing when the scene was opened
+            table = None
+        self._show_table(table)
         first = _("Detect emphysema in this CT first.")
-        again = _("Detect emphysema again: a saved scene keeps the results but not the tiles.")
+        again = _(
+            "Detect emphysema again: the tiles are kept only for the last run, and not saved."
+        )
         unless("" if table else first, "copyButton")
         unless("" if segmentation else first, "surfaceButton")
         unless(
-            "" if self._outputs else again if table and not self._last else first,
+            "" if self._outputs else again if table else first,
             "exportButton", "probabilityButton", "histogramButton", "profileButton",
         )  # fmt: skip
         ui.probabilityButton.checked = self._node(nodes.PROBABILITY) is not None

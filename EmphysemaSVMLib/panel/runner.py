@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+import qt
 import slicer
 import slicer.util
 from slicer.i18n import tr as _
@@ -48,6 +49,7 @@ class Runner:
         for widget in (self._ui.statusLabel, self._ui.progressRow):
             widget.parentWidget().layout().removeWidget(widget)
             layout.insertWidget(layout.indexOf(section) + 1, widget)
+        focused = qt.QApplication.focusWidget()
         self._set_busy(True)
         message = details = ""
         try:
@@ -62,6 +64,8 @@ class Runner:
             details = traceback.format_exc()
         finally:
             self._set_busy(False)
+        if focused and not qt.QApplication.focusWidget():  # disabling its section took the keyboard
+            focused.setFocus(qt.Qt.OtherFocusReason)
         if message:
             slicer.util.errorDisplay(message, windowTitle=_("Emphysema SVM"), detailedText=details)
 

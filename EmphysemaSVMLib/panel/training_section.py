@@ -12,7 +12,7 @@ from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.installing import ensure_training_packages
 from EmphysemaSVMLib.panel.model_section import TRAINED
 from EmphysemaSVMLib.panel.recipe_form import RecipeForm
-from EmphysemaSVMLib.panel.widgets import ask_save, fill_rows
+from EmphysemaSVMLib.panel.widgets import ask_save, fill_rows, use_fixed_font
 from EmphysemaSVMLib.progress import Progress
 from EmphysemaSVMLib.training.recipe import PRESETS
 from EmphysemaSVMLib.training.summary import card_text
@@ -34,6 +34,7 @@ class TrainingSection:
         ui.compareButton.connect("clicked()", slot(self._compare))
         ui.saveModelButton.connect("clicked()", slot(self._save))
         ui.useModelButton.connect("clicked()", slot(self._use))
+        use_fixed_font(ui.scoresText)
         self.forget()
 
     def forget(self) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import qt
+import slicer
 import slicer.util
 from slicer.i18n import tr as _
 
@@ -26,31 +27,50 @@ class Availability:
             widget.enabled, widget.toolTip = not reason, reason or tip
 
 
-def fill_rows(table: Any, rows: Sequence[Sequence[Cell]]) -> None:
+def fill_rows(table: Any, rows: Sequence[Sequence[Cell]], number: str = "{:.3g}") -> None:
     table.rowCount = 0  # also drops the cells' widgets
     table.rowCount = len(rows)
     for row, cells in enumerate(rows):
         for column, cell in enumerate(cells):
-            table.setItem(row, column, qt.QTableWidgetItem(cell_text(cell, "{:.3g}")))
+            item = qt.QTableWidgetItem(cell_text(cell, number))
+            if cell is None or isinstance(cell, float):
+                item.setTextAlignment(qt.Qt.AlignRight | qt.Qt.AlignVCenter)
+            table.setItem(row, column, item)
     for column in range(table.columnCount - 1):  # the last one stretches
         table.resizeColumnToContents(column)
+
+
+def slider_value(slider: Any) -> float:
+    """As shown. A dragged ctkSliderWidget reports 0.7 as 0.7000000000000001."""
+    return float(round(slider.value, slider.decimals))
+
+
+def use_fixed_font(text: Any) -> None:
+    """For a model's card, whose columns must fit the panel. Points are smaller on macOS."""
+    font = qt.QFont("Courier New")
+    font.setStyleHint(qt.QFont.Monospace)
+    font.setPixelSize(11)
+    text.font = font
 
 
 def ask_save(title: str, kind: str, name: str) -> Path | None:
     """The dialog itself asks before it replaces a file."""
     pattern = f"{kind} (*{Path(name).suffix})"
-    chosen = qt.QFileDialog.getSaveFileName(slicer.util.mainWindow(), title, name, pattern)
+    # Not the working directory: that is often Slicer's own, which uninstalling deletes.
+    start = str(Path(slicer.app.defaultScenePath, name))
+    chosen = qt.QFileDialog.getSaveFileName(slicer.util.mainWindow(), title, start, pattern)
     return Path(chosen) if chosen else None
 
 
 def ask_open(title: str, kind: str, suffix: str) -> Path | None:
-    pattern = f"{kind} (*{suffix});;{_('All files')} (*)"
-    chosen = qt.QFileDialog.getOpenFileName(slicer.util.mainWindow(), title, "", pattern)
+    pattern, start = f"{kind} (*{suffix});;" + _("All files (*)"), slicer.app.defaultScenePath
+    chosen = qt.QFileDialog.getOpenFileName(slicer.util.mainWindow(), title, start, pattern)
     return Path(chosen) if chosen else None
 
 
 def ask_folder(title: str) -> Path | None:
-    chosen = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title)
+    start = slicer.app.defaultScenePath
+    chosen = qt.QFileDialog.getExistingDirectory(slicer.util.mainWindow(), title, start)
     return Path(chosen) if chosen else None
 
 

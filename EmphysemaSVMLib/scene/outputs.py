@@ -1,5 +1,6 @@
 """A detection, written into nodes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,11 +14,14 @@ from EmphysemaSVMLib.classes import NORMAL, describe
 from EmphysemaSVMLib.ct.volume import Box
 from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.results.table import Cell, full_table
+from EmphysemaSVMLib.results.table import Cell, Table, full_table
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.images import give_voxels, lies_on, segment_layer
 from EmphysemaSVMLib.scene.nodes import Node, output
 from EmphysemaSVMLib.scene.segments import fill_segmentation
+
+MODEL_KEY, SENSITIVITY_KEY = "EmphysemaSVM.Model", "EmphysemaSVM.Sensitivity"
+"""Attributes of the table node, which say where its figures came from."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ def fill_outputs(
     _colour(labelmap, output(volume, "Emphysema colours", "vtkMRMLColorTableNode"), classes)
     table = output(volume, nodes.TABLE, "vtkMRMLTableNode", table)
     fill_table(table, *full_table(detection.results))
+    table.SetAttribute(MODEL_KEY, detection.model.name)
+    table.SetAttribute(SENSITIVITY_KEY, f"{detection.sensitivity:.2f}")
     return Outputs(volume, segmentation, labelmap, table, detection)
 
 
@@ -85,7 +91,17 @@ def fill_table(node: Node, header: Sequence[str], rows: Sequence[Sequence[Cell]]
             column = vtk.vtkStringArray() if isinstance(cells[0], str) else vtk.vtkDoubleArray()
             column.SetName(title)
             for cell in cells:
-                column.InsertNextValue(float("nan") if cell is None else cell)
+                column.InsertNextValue(math.nan if cell is None else cell)
             node.AddColumn(column)
         node.SetUseColumnTitleAsColumnHeader(True)
         node.SetLocked(True)
+
+
+def read_table(node: Node) -> Table:
+    """What `fill_table` was given."""
+    columns = [node.GetTable().GetColumn(index) for index in range(node.GetNumberOfColumns())]
+    rows = ([column.GetValue(row) for column in columns] for row in range(node.GetNumberOfRows()))
+    return [column.GetName() for column in columns], [
+        [None if isinstance(cell, float) and math.isnan(cell) else cell for cell in row]
+        for row in rows
+    ]

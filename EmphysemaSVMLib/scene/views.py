@@ -31,7 +31,17 @@ def show(outputs: Outputs) -> None:
     for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):
         if nodes.has_role(node, nodes.SEGMENTATION):  # not another CT's result
             node.SetDisplayVisibility(node is outputs.segmentationNode)
+    for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode"):
+        if nodes.has_role(node, nodes.PROBABILITY):  # of an earlier run, or of another CT
+            node.GetScene().RemoveNode(node)
+    outputs.segmentationNode.GetDisplayNode().SetVisibility2DFill(True)
     jump_to_worst(outputs)
+
+
+def show_for_painting(volume: Node) -> None:
+    """The result as outlines, since examples are painted in the same colours."""
+    if result := find_output(volume, nodes.SEGMENTATION):
+        result.GetDisplayNode().SetVisibility2DFill(False)
 
 
 def jump_to_worst(outputs: Outputs) -> None:
@@ -82,6 +92,10 @@ def show_in_3d(segmentation: Node, visible: bool) -> None:
     segmentation.GetSegmentation().SetConversionParameter("Conversion method", "1")
     segmentation.GetSegmentation().SetConversionParameter("SurfaceNets smoothing", "1")
     segmentation.CreateClosedSurfaceRepresentation()
+
+
+def has_3d_view() -> bool:
+    return any(view.IsMappedInLayout() for view in slicer.util.getNodesByClass("vtkMRMLViewNode"))
 
 
 def preview(outputs: Outputs, sensitivity: float) -> None:

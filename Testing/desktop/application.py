@@ -90,6 +90,14 @@ class Application:
     def temporaryPath(self):
         return self._temporary.name
 
+    defaultScenePath = temporaryPath
+
+    def connect(self, signature, slot):
+        return wrap(self._qt).connect(signature, slot)
+
+    def disconnect(self, signature, slot):
+        return wrap(self._qt).disconnect(signature, slot)
+
     def processEvents(self, *flags):
         self._qt.processEvents()
 

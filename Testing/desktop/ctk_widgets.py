@@ -1,5 +1,7 @@
 """CTK's widgets. CALLABLE lists what their headers offer to Python."""
 
+import re
+
 from PyQt5 import QtCore, QtWidgets
 
 from Testing.desktop.properties import row, stored, with_setters
@@ -67,7 +69,7 @@ class ctkSliderWidget(QtWidgets.QWidget):
 
 @with_setters
 class ctkPathLineEdit(QtWidgets.QWidget):
-    CALLABLE = ("setCurrentPath",)
+    CALLABLE = ("setCurrentPath", "comboBox")
     Dirs, Files, Readable, Writable, NoDot, NoDotDot = 0x1, 0x2, 0x10, 0x20, 0x2000, 0x4000
     currentPathChanged = QtCore.pyqtSignal(str)
     filters = stored("filters", int, 0)
@@ -81,6 +83,16 @@ class ctkPathLineEdit(QtWidgets.QWidget):
 
     def __init__(self, parent=None):
         super().__init__(parent)
-        self._edit = QtWidgets.QLineEdit()
-        row(self, self._edit, QtWidgets.QToolButton(text="…"))
-        self._edit.textChanged.connect(self.currentPathChanged)
+        self._box = QtWidgets.QComboBox(editable=True)
+        self._edit = self._box.lineEdit()
+        row(self, self._box, QtWidgets.QToolButton(text="…"))
+        self._edit.textChanged.connect(self._edited)
+
+    def comboBox(self):
+        return self._box
+
+    def _edited(self, path):
+        """CTK reports only a path that is not empty and has one of the filters' suffixes."""
+        suffixes = tuple(re.findall(r"\*(\.\w+)", " ".join(self.nameFilters)))
+        if path and path.endswith(suffixes or ""):
+            self.currentPathChanged.emit(path)

@@ -7,7 +7,7 @@ import slicer
 import slicer.util
 from PyQt5 import QtCore, QtGui, QtWidgets
 
-from Testing.desktop import application, ctk_widgets, dialogs, mrml_widgets, scripted, table_view
+from Testing.desktop import application, ctk_widgets, dialogs, mrml_widgets, scripted
 from Testing.desktop.loader import QUiLoader
 from Testing.desktop.pythonqt import proxy_class, single_shot
 
@@ -41,7 +41,7 @@ def register():
     _publish("slicer.packaging", **_named(dialogs, "pip_"))
     _publish("slicer.ScriptedLoadableModule", **_named(scripted, "Scripted"))
     _publish("SampleData", SampleDataLogic=scripted.SampleDataLogic)
-    vars(slicer).update(_proxies(mrml_widgets, "qMRML") | _proxies(table_view, "qMRML"))
+    vars(slicer).update(_proxies(mrml_widgets, "qMRML"))
     slicer.qSlicerScriptedLoadableModuleWidget = application.ScriptedWidget
     slicer.modules = application.Modules()
     slicer.app = application.Application()

@@ -21,7 +21,7 @@ WIDTH = 480
 
 
 def save(frame, ui, path, *sections):
-    for name in ("detect", "results", "model", "retrain", "advanced"):
+    for name in ("detect", "results", "model", "retrain", "cohort", "advanced"):
         getattr(ui, f"{name}Section").collapsed = name not in sections
     settle()
     widget = unwrap(frame)
@@ -42,6 +42,9 @@ def main(folder):
         click(ui.detectButton)
         save(frame, ui, folder / "panel-detect.png", "detect", "results")
         save(frame, ui, folder / "panel-model.png", "model", "advanced")
+        ui.cohortFolderPath.currentPath = "/data/scans"
+        ui.cohortOutPath.currentPath = "/data/results"
+        save(frame, ui, folder / "panel-cohort.png", "cohort")
         masks = {"Normal": phantom.lungs == 2, "Emphysema": phantom.emphysema}
         painted = {name: discs(phantom.image, mask, 4) for name, mask in masks.items()}
         ui.retrainSection.collapsed = False

@@ -1,7 +1,8 @@
 import pytest
+from PyQt5 import QtWidgets
 
 from EmphysemaSVMLib.scene import nodes
-from Testing.panel.driving import at_first_progress, choose, click, settle
+from Testing.panel.driving import at_first_progress, choose, click, column, settle
 from Testing.scene.headless import add_volume, save_and_reload
 
 INPUTS = (
@@ -73,6 +74,33 @@ def test_closing_the_scene_during_training_leaves_no_model(ui, studied, scene, l
     at_first_progress(ui, scene.Clear)
     click(ui.trainButton)
     assert logic.trainedModel is None and ui.studiesTable.rowCount == 0 and not user.messages
+
+
+def test_quitting_slicer_stops_a_run(ui, ct):
+    at_first_progress(ui, QtWidgets.QApplication.instance().lastWindowClosed.emit)
+    click(ui.detectButton)
+    assert ui.statusLabel.text.startswith("Cancelled")
+
+
+def test_segments_chosen_for_one_ct_do_not_carry_over_to_the_next(ui, ct, phantom):
+    click(ui.paintButton)
+    examples = ui.examplesSelector.currentNode()
+    ui.lungsSelector.setCurrentNode(examples)
+    ui.volumeSelector.setCurrentNode(add_volume(phantom.image, "Another"))
+    assert ui.examplesSelector.currentNode() is ui.lungsSelector.currentNode() is None
+    ui.volumeSelector.setCurrentNode(ct)
+    assert ui.examplesSelector.currentNode() is examples
+
+
+def test_the_keyboard_stays_where_it_was_when_tiles_are_counted(ui, studied):
+    choose(ui.startCombo, "scratch")
+    ui.retrainSection.collapsed = ui.recipeSection.collapsed = False
+    ui.tileCount.activateWindow()
+    ui.tileCount.setFocus()
+    settle()
+    before, ui.tileCount.value = column(ui.classesTable, 2), 8
+    settle()
+    assert column(ui.classesTable, 2) != before and ui.tileCount.focus
 
 
 def test_deleted_results_disable_their_buttons(ui, detected, scene):

@@ -21,6 +21,13 @@ def test_the_button_says_what_is_missing(ui):
     assert not ui.cohortButton.enabled and "output folder" in ui.cohortButton.toolTip
 
 
+def test_a_cleared_folder_does_not_come_back_in_place_of_the_manifest(opened, ui):
+    ui.cohortFolderPath.currentPath = "scans"
+    ui.cohortManifestPath.currentPath = "scans.tsv"
+    opened[0].enter()
+    assert (ui.cohortFolderPath.currentPath, ui.cohortManifestPath.currentPath) == ("", "scans.tsv")
+
+
 def test_a_cohort_runs_with_the_panels_settings(ui, out, user, monkeypatch):
     monkeypatch.chdir(out.parent)
     (out.parent / "in" / "b.nrrd").write_text("not an image")

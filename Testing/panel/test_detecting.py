@@ -10,7 +10,7 @@ from EmphysemaSVMLib.results.table import headline
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.nodes import find_output, segments_of
 from Testing.panel.driving import at_first_progress, choose, click, column, settle, wait_until
-from Testing.scene.headless import add_volume, paint
+from Testing.scene.headless import add_volume, paint, save_and_reload
 
 
 def labels(volume):
@@ -34,7 +34,9 @@ def test_one_click_detects_in_the_loaded_ct_and_shows_it(ui, ct, scene, detectio
     click(ui.detectButton)
     assert np.array_equal(labels(ct), sitk.GetArrayFromImage(detection.labels))
     assert ui.headlineLabel.text == headline(detection.results)
-    assert ui.resultsView.mrmlTableNode() is find_output(ct, nodes.TABLE)
+    share = detection.results["regions"]["both"]["emphysema_percent"]
+    assert ui.resultsView.verticalHeaderItem(0).text() == "Both lungs"
+    assert column(ui.resultsView, 0)[0] == f"{share:.1f}"
     assert layers.GetBackgroundVolumeID() == ct.GetID()
     assert ct.GetDisplayNode().GetLevel() == -600
     assert not ui.progressRow.visible
@@ -82,6 +84,42 @@ def test_own_lobes_get_a_row_each_and_can_be_unticked(ui, ct, phantom, user):
     click(ui.lungsTable.cellWidget(2, 0))
     assert not ui.detectButton.enabled and "Tick" in ui.detectHint.text
     assert not user.messages
+
+
+def test_a_region_without_lung_is_a_dash_and_copies_as_empty(ui, ct, phantom, scene, tmp_path):
+    ui.lungsSelector.setCurrentNode(paint({"lung": lobes(phantom)["C"]}))
+    click(ui.detectButton)
+    save_and_reload(scene, tmp_path)
+    click(ui.copyButton)
+    assert "right not found" in ui.headlineLabel.text and column(ui.resultsView, 0)[1] == "-"
+    assert slicer.app.clipboard().text().splitlines()[2].startswith("Right lung\t\t")
+
+
+def test_results_name_their_own_settings(ui, ct):
+    ui.sensitivitySlider.value = 0.7
+    click(ui.detectButton)
+    choose(ui.modelCombo, "linear")
+    assert ui.sourceLabel.text == f"{bundled_model().name}, at sensitivity 0.70"
+
+
+def test_the_3d_view_comes_back_after_a_plot_and_follows_the_slider(ui, detected):
+    layout, headline = slicer.app.layoutManager(), ui.headlineLabel.text
+    layout.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpPlotView)
+    click(ui.surfaceButton)
+    assert layout.layout == slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
+    ui.sensitivitySlider.value = 0.99
+    wait_until(lambda: ui.headlineLabel.text != headline)
+    segmentation = find_output(detected, nodes.SEGMENTATION).GetSegmentation()
+    assert segmentation.ContainsRepresentation("Closed surface")
+
+
+def test_one_cts_probability_is_not_left_over_the_next(ui, detected, phantom, scene):
+    layers = scene.AddNewNodeByClass("vtkMRMLSliceCompositeNode")
+    click(ui.probabilityButton)
+    assert layers.GetForegroundVolumeID()
+    ui.volumeSelector.setCurrentNode(add_volume(phantom.image, "Another"))
+    click(ui.detectButton)
+    assert layers.GetForegroundVolumeID() is None
 
 
 def test_export_asks_before_replacing_and_copy_fills_the_clipboard(ui, detected, user, tmp_path):

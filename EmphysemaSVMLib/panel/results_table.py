@@ -1,0 +1,60 @@
+"""A table node of results, in words, on screen and as text for a spreadsheet."""
+
+import csv
+import io
+from typing import Any
+
+import qt
+from slicer.i18n import tr as _
+
+from EmphysemaSVMLib.ct.phantom import SYNTHETIC_KEY
+from EmphysemaSVMLib.panel.widgets import fill_rows
+from EmphysemaSVMLib.scene.nodes import Node
+from EmphysemaSVMLib.scene.outputs import MODEL_KEY, SENSITIVITY_KEY, read_table
+from EmphysemaSVMLib.spreadsheet import as_cell
+
+_ROW_PADDING_PX = 6
+
+
+def headline(table: Node, volume: Node) -> str:
+    """The command line's sentence, spelt out here so that Slicer's translators find it."""
+    both, right, left = (
+        _("not found") if share is None else f"{share:.1f}%"
+        for _region, share, *_others in read_table(table)[1][:3]
+    )
+    sentence = _("{both} of the lungs show an emphysema pattern (right {right}, left {left}).")
+    sentence = sentence.format(both=both, right=right, left=left)
+    if volume.GetAttribute(SYNTHETIC_KEY):
+        return str(_("Synthetic phantom: {result}").format(result=sentence))
+    return str(sentence)
+
+
+def source(table: Node) -> str:
+    """The panel's settings may have changed since."""
+    model, sensitivity = table.GetAttribute(MODEL_KEY), table.GetAttribute(SENSITIVITY_KEY)
+    text = _("{model}, at sensitivity {sensitivity}")
+    return str(text.format(model=model, sensitivity=sensitivity))
+
+
+def show(table: Node, view: Any) -> None:
+    """The regions are the row headers, so they stay in view while the figures scroll."""
+    (_region, *titles), rows = read_table(table)
+    view.columnCount = len(titles)
+    view.setHorizontalHeaderLabels(["\n".join(title.rsplit(" ", 1)) for title in titles])
+    fill_rows(view, [row[1:] for row in rows], "{:.1f}")
+    view.setVerticalHeaderLabels([row[0] for row in rows])
+    view.resizeColumnsToContents()
+    row_px = qt.QFontMetrics(view.font).height() + _ROW_PADDING_PX
+    view.verticalHeader().minimumSectionSize = view.verticalHeader().defaultSectionSize = row_px
+    bars = view.horizontalHeader(), view.horizontalScrollBar()
+    around_px = sum(bar.sizeHint.height() for bar in bars) + 2 * view.frameWidth
+    view.setFixedHeight(len(rows) * row_px + around_px)
+
+
+def as_text(table: Node) -> str:
+    """Unrounded, with tabs. A region with no lung has empty cells."""
+    (header, rows), text = read_table(table), io.StringIO()
+    writer = csv.writer(text, "excel-tab")
+    writer.writerow(map(as_cell, header))
+    writer.writerows(map(as_cell, row) for row in rows)
+    return text.getvalue()
