@@ -5,10 +5,13 @@ last bits would depend on a tile's place in the batch.
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
+
+from EmphysemaSVMLib.arrays import Array
 
 MAX_LEVELS = 128
 MAX_SIDE = 128
@@ -16,7 +19,7 @@ MAX_SIDE = 128
 _CHUNK_BINS = 2**16  # bins are numbered in uint16
 _CHUNK_PIXELS = 2**18
 
-Counts = NDArray[np.uint16]  # holds MAX_SIDE²
+Counts = NDArray[np.float32]  # whole numbers: the quickest type both to count in and to multiply
 Floats = NDArray[np.float64]
 
 
@@ -76,8 +79,22 @@ def histograms(images: Sequence[NDArray[np.uint16]], n_bins: int) -> Counts:
     # the numbers to 64 bits and searches them for their range before it counts.
     columns = np.concatenate([image.ravel() for image in images], dtype=np.int32)
     row_ends = np.cumsum([0] + [image.size for image in images], dtype=np.int32)
-    rows = csr_array((np.ones(len(columns), np.uint16), columns, row_ends), shape=(k, n * n_bins))
+    rows = csr_array((_ones(len(columns), np.float32), columns, row_ends), (k, n * n_bins))
     return rows.toarray().reshape(k, n, n_bins)
+
+
+def sum_looked_up(table: NDArray[np.int64], counts: Counts) -> NDArray[np.int64]:
+    """`table[counts].sum(axis=-1)` in one pass, as a sparse product."""
+    columns = counts.astype(np.int32).ravel()
+    row_ends = np.arange(0, counts.size + 1, counts.shape[-1], dtype=np.int32)
+    shape = len(row_ends) - 1, len(table)
+    rows = csr_array((_ones(counts.size, np.int64), columns, row_ends), shape)
+    return (rows @ table).reshape(counts.shape[:-1])
+
+
+@lru_cache(4)
+def _ones(length: int, dtype: type[np.generic]) -> Array:
+    return np.ones(length, dtype)
 
 
 def _check(tiles: NDArray[np.uint8], n_levels: int) -> None:

@@ -58,7 +58,7 @@ def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
     in_mask = (chunk > 0).view(np.uint8)
 
     shape = (len(DISTANCES), len(ANGLES), chunk.shape[-1])
-    counts = np.empty((*shape, n_levels), np.uint16)
+    counts = np.empty((*shape, n_levels), np.float32)
     sums, squared_sums = np.empty((2, *shape))
     for d, distance in enumerate(DISTANCES):
         for a, angle in enumerate(ANGLES):
@@ -83,7 +83,7 @@ def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
     return pair_statistics.stack_measures(
         has_pairs,
         angular_second_moment=np.vecdot(cells, cells) / n_pairs**2,
-        entropy=pair_statistics.entropy(n_pairs, pair_statistics.sum_count_log_count(counts)),
+        entropy=pair_statistics.entropy(counts, n_pairs),
         inverse_difference_moment=closeness / n_pairs,
         correlation=correlation,
         variance=(n_pairs * contrast - differences**2) / n_pairs**2,

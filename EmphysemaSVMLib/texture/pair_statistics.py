@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from EmphysemaSVMLib.texture.counting import MAX_SIDE, Counts, Floats
+from EmphysemaSVMLib.texture.counting import MAX_SIDE, Counts, Floats, sum_looked_up
+from EmphysemaSVMLib.texture.directions import ANGLES
 
 MEASURES = (
     "angular_second_moment",
@@ -17,18 +18,14 @@ MEASURES = (
 _CONSTANT_TILE = np.array([1.0, 0.0, 1.0, 1.0, 0.0, 0.0])
 
 _COUNTS = np.arange(MAX_SIDE**2 + 1)
-_COUNT_LOG_COUNT = _COUNTS * np.log2(np.maximum(_COUNTS, 1))
+_UNIT = 2**45  # in fixed point, sums are quicker and no less precise
+_COUNT_LOG_COUNT = np.rint(_UNIT * _COUNTS * np.log2(np.maximum(_COUNTS, 1))).astype(np.int64)
 
 
-def sum_count_log_count(counts: Counts) -> Floats:
-    """Σ c·log2(c) over the last axis, with 0·log2(0) = 0."""
-    # No count exceeds the table; "clip" only selects NumPy's cheaper bounds check.
-    return np.vecdot(_COUNT_LOG_COUNT.take(counts, mode="clip"), np.ones(counts.shape[-1]))
-
-
-def entropy(n_pairs: Floats, count_log_count: Floats) -> Floats:
-    """−Σ p·log2(p) for p = c / `n_pairs`, from Σ c·log2(c)."""
-    return (_COUNT_LOG_COUNT[n_pairs.astype(np.intp)] - count_log_count) / n_pairs
+def entropy(counts: Counts, n_pairs: Floats) -> Floats:
+    """−Σ p·log2(p) over the last axis, for p = `counts` / `n_pairs`."""
+    whole = _COUNT_LOG_COUNT[n_pairs.astype(np.intp)]
+    return (whole - sum_looked_up(_COUNT_LOG_COUNT, counts)) / (_UNIT * n_pairs)
 
 
 def variance_and_correlation(
@@ -47,10 +44,10 @@ def variance_and_correlation(
 
 
 def stack_measures(has_pairs: NDArray[np.bool_], **measures: Floats) -> Floats:
-    """Stack (distances, angles, m) measures into (m, distances, angles, len(MEASURES)).
+    """Stack (offsets…, m) measures into (m, distances, angles, len(MEASURES)).
 
     An offset without pairs gets the values of a constant tile.
     """
     stacked = np.stack([measures[name] for name in MEASURES], axis=-1)
     stacked[~has_pairs] = _CONSTANT_TILE
-    return stacked.transpose(2, 0, 1, 3)
+    return stacked.reshape(-1, len(ANGLES), *stacked.shape[-2:]).transpose(2, 0, 1, 3)

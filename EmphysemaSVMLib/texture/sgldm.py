@@ -6,11 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from EmphysemaSVMLib.texture import pair_statistics
-from EmphysemaSVMLib.texture.counting import Floats, first_bins, histograms, interleave, map_chunks
+from EmphysemaSVMLib.texture.counting import Counts, Floats, first_bins, histograms, interleave, map_chunks
 from EmphysemaSVMLib.texture.directions import ANGLES, pairs
 
 MEASURES: tuple[str, ...] = pair_statistics.MEASURES
 DISTANCES = (1, 2)
+
+_EXACT_IN_FLOAT32 = 2**24
+_BASE = 2**12
+_PLACES = float(_BASE) ** -np.arange(1, 5)
 
 
 def compute(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
@@ -58,12 +62,18 @@ def _n_bins(n_levels: int) -> int:
 
 
 @cache
-def _triangle(n_levels: int) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
-    """The bins of masked pairs, those of equal pairs, and each bin's weight in five totals."""
+def _triangle(n_levels: int) -> tuple[NDArray[np.intp], NDArray[np.intp], Counts]:
+    """The bins of masked pairs, those of equal pairs, and each bin's weight in several totals.
+
+    The weights are whole numbers, so that a matrix product adds them up without rounding.
+    1 / (1 + (i − j)²) is therefore given digit by digit.
+    """
     high, low = np.tril_indices(n_levels + 1)
     total, difference = high + low, high - low
-    weights = np.stack([low > 0, total, total**2, difference**2, 1 / (1 + difference**2)])
-    return np.flatnonzero(low == 0), np.flatnonzero(difference == 0), weights
+    digits = np.floor(1 / (_PLACES[:, None] * (1 + difference**2)))
+    digits[1:] %= _BASE
+    weights = np.column_stack([low > 0, total, total**2, difference**2, *digits])
+    return np.flatnonzero(low == 0), np.flatnonzero(difference == 0), weights.astype(np.float32)
 
 
 def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
@@ -80,16 +90,16 @@ def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
         for distance in DISTANCES
         for angle in ANGLES
     ]
-    counts = histograms(bins, n_bins).reshape(len(DISTANCES), len(ANGLES), len(tiles), n_bins)
+    counts = histograms(bins, n_bins)
     counts[..., masked] = 0
 
-    totals = np.empty((len(weights) + 2, *counts.shape[:-1]))
-    for d, a in np.ndindex(counts.shape[:2]):  # one offset at a time stays in cache
-        cells = counts[d, a].astype(np.float64)
-        totals[0, d, a] = np.vecdot(cells, cells)
-        totals[2:, d, a] = np.vecdot(cells[:, None], weights).T
-        totals[1, d, a] = pair_statistics.sum_count_log_count(counts[d, a])
-    squares, count_log_count, n_pairs, sums, squared_sums, contrast, closeness = totals
+    largest_total = tiles[0].size * max(tiles[0].size, int(weights.max()))
+    cells = counts if largest_total <= _EXACT_IN_FLOAT32 else counts.astype(np.float64)
+    # One small product for each tile, which keeps BLAS from starting threads.
+    totals = (cells.swapaxes(0, 1) @ weights).T.astype(np.float64, order="C")
+    n_pairs, sums, squared_sums, contrast = totals[:4]
+    closeness = (totals[4:] * _PLACES[:, None, None]).sum(axis=0)
+    squares = np.vecdot(cells, cells).astype(np.float64)
     equal = counts.take(diagonal, axis=-1).astype(np.float64)
     unequal = n_pairs - equal.sum(axis=-1)
 
@@ -102,7 +112,7 @@ def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
     return pair_statistics.stack_measures(
         has_pairs,
         angular_second_moment=(squares + np.vecdot(equal, equal)) / (2 * n_pairs**2),
-        entropy=pair_statistics.entropy(n_pairs, count_log_count) + unequal / n_pairs,
+        entropy=pair_statistics.entropy(counts, n_pairs) + unequal / n_pairs,
         inverse_difference_moment=closeness / n_pairs,
         correlation=correlation,
         variance=variance,
