@@ -6,7 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from EmphysemaSVMLib.texture import pair_statistics
-from EmphysemaSVMLib.texture.counting import Counts, Floats, first_bins, histograms, interleave, map_chunks
+from EmphysemaSVMLib.texture.counting import (
+    Counts,
+    Floats,
+    first_bins,
+    histograms,
+    interleave,
+    map_chunks,
+)
 from EmphysemaSVMLib.texture.directions import ANGLES, pairs
 
 MEASURES: tuple[str, ...] = pair_statistics.MEASURES

@@ -53,6 +53,8 @@ def _surface(report: dict[str, Any], name: str) -> Figure:
         axes.plot(np.log2(along), values.ravel(), "o-")
         axes.axvline(np.log2(report[key]), color="red", ls=":", label="chosen")
         axes.set(xlabel=f"log₂ {label}", ylabel=title)
+        if name == "accuracy":  # a flat line would be centred in a range that passes 100%
+            axes.set_ylim(top=min(axes.get_ylim()[1], 100.5))
     axes.legend(title="blank: did not converge" if np.isnan(values).any() else None)
     return figure
 
