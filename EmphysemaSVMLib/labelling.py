@@ -6,12 +6,12 @@ import numpy as np
 
 from EmphysemaSVMLib.arrays import Array, Floats
 from EmphysemaSVMLib.classes import PARASEPTAL
-from EmphysemaSVMLib.ct.pleura import Subpleural
+from EmphysemaSVMLib.ct.pleura import depth_mm
 from EmphysemaSVMLib.ct.volume import Box, Spacing
+from EmphysemaSVMLib.paraseptal import MAX_DEPTH_MM
 from EmphysemaSVMLib.progress import in_threads
 from EmphysemaSVMLib.tile_map import TileMap
 
-_PARASEPTAL_DEPTH_MM = 10.0
 _VOXELS_PER_PIECE = 2**19
 
 
@@ -22,9 +22,7 @@ class Labeller:
         self._map, self._lungs, self._subtypes = tile_map, lungs, classes[1:]
         _, rows, columns = tile_map.box
         self._rim = cache(
-            lambda index: Subpleural(
-                lungs[index, rows, columns], spacing_mm[1:], _PARASEPTAL_DEPTH_MM
-            )
+            lambda index: depth_mm(lungs[index, rows, columns], spacing_mm[1:]) <= MAX_DEPTH_MM
         )
 
     def probability(self) -> Floats:
@@ -61,7 +59,6 @@ class Labeller:
         odds = [self._map.on_voxels(1 + k, box)[within] for k in range(len(self._subtypes))]
         best = np.argmax(odds, axis=0)
         if PARASEPTAL in self._subtypes:
-            # It is defined by where it lies, which a tile alone cannot tell.
             paraseptal = self._subtypes.index(PARASEPTAL)
             claimed = np.flatnonzero(best == paraseptal)
             deep = claimed[~self._along_pleura(*(axis[claimed] for axis in voxels))]
@@ -74,7 +71,7 @@ class Labeller:
         top, left = (span.start for span in self._map.box[1:])
         for index in np.unique(slices).tolist():
             here = slices == index
-            along[here] = self._rim(index).holds(rows[here] - top, columns[here] - left)
+            along[here] = self._rim(index)[rows[here] - top, columns[here] - left]
         return along
 
 

@@ -18,6 +18,9 @@ def test_a_scan_is_read_rightly_whatever_the_scanner_did(data, name):
     if name == "LIDC-IDRI_0006":
         for side in ("right", "left"):
             assert percent(found, f"{side}_upper") > percent(found, f"{side}_lower")
+        # Its confluent disease spares a rim along the pleura, which is not paraseptal.
+        paraseptal = found.results["regions"]["both"]["classes"]["paraseptal"]
+        assert paraseptal["emphysema_percent"] < 0.05 * percent(found)
     for change, perturb in PERTURBATIONS.items():
         low, high = allowed(name, change, percent(found))
         assert low <= percent(detect(perturb(image))) <= high, change

@@ -45,13 +45,13 @@ def cut(plane: Array, rows: Ints, columns: Ints, tile_px: int) -> Array:
     return sliding_window_view(np.pad(plane, pad), (tile_px, tile_px))[rows + pad, columns + pad]
 
 
-def coverage(mask: Mask, rows: Ints, columns: Ints, tile_px: int) -> Floats:
-    """The share of each tile of the grid `rows` × `columns` that lies on `mask`."""
+def means(plane: Array, rows: Ints, columns: Ints, tile_px: int) -> Floats:
+    """Over each tile of the grid `rows` × `columns`. Of a mask, the share that it covers."""
     down, across = (
         _spans(length, tuple(first.tolist()), tile_px)
-        for length, first in zip(mask.shape, (rows, columns), strict=True)
+        for length, first in zip(plane.shape, (rows, columns), strict=True)
     )
-    return (across @ (down @ mask.astype(np.float32)).T).T / np.float64(tile_px**2)
+    return (across @ (down @ plane.astype(np.float32)).T).T / np.float64(tile_px**2)
 
 
 @lru_cache(8)

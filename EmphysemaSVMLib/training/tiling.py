@@ -103,7 +103,7 @@ def _crop_tiles(crop: Crop, region: Region, settings: Settings, inside: bool, st
         (rows, columns), chosen = _innermost(painted) - size // 2, np.ones((1, 1), bool)
     # Measured against the image, so that a patch smaller than a tile still counts.
     area = min(size, plane.hu.shape[0]) * min(size, plane.hu.shape[1]) / size**2
-    share = tiles.coverage(plane.counted, rows, columns, size)
+    share = tiles.means(plane.counted, rows, columns, size)
     row, column = np.nonzero(chosen & (share > 0 if inside else tiles.enough(share / area)))
     return plane.tiles(rows[row], columns[column], size)
 

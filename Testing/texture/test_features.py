@@ -48,9 +48,9 @@ def test_grey_levels_span_the_window():
 
 
 @given(st.integers(1, 60), st.integers(1, 60), st.integers(8, 20), st.integers(1, 8))
-def test_coverage_is_the_mean_of_the_cut_mask(height, width, size, stride):
+def test_means_are_those_of_the_cut_tiles(height, width, size, stride):
     mask = np.random.default_rng(height).random((height, width)) > 0.5
     rows, columns = (tiles.starts(length, size, stride) for length in mask.shape)
     cut = tiles.cut(mask, rows[:, None], columns, size)
-    assert tiles.coverage(mask, rows, columns, size) == pytest.approx(cut.mean(axis=(2, 3)))
+    assert tiles.means(mask, rows, columns, size) == pytest.approx(cut.mean(axis=(2, 3)))
     assert rows[0] + size // 2 <= 0 and rows[-1] + size // 2 >= height - 1
