@@ -20,7 +20,7 @@ _USUAL_BLUR_MM2 = 0.25  # a medium kernel on thin slices, for images too small t
 _MAX_BLUR_MM2 = 0.9  # more than this is the dome of the diaphragm, not the kernel
 _ENHANCED_BELOW_MM2 = 0.4
 _REFERENCE_NOISE_HU = 5.0
-_NOISE_POWER_SEEN = 0.44  # by the measure, which picks the flattest spots and removes their trend
+_NOISE_POWER_SEEN = 0.4  # by the measure, which picks the flattest spots and removes their trend
 _THICKNESS_EXPONENT = 0.22
 _FLOOR_HU = -1100  # so that padding does not darken its neighbours
 

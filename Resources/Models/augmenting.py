@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -32,10 +33,28 @@ def deflated(region: Region, rng: Generator) -> Region:
 
 
 def inflated(region: Region, median_hu: float) -> Region:
-    """A deeper breath, which at most halves the density."""
-    median = np.median(np.concatenate([crop.slab[crop.lungs] for crop in region.crops]))
-    factor = float(np.clip((median_hu + 1000) / (median + 1000), 0.5, 1))
+    """A deeper breath."""
+    factor = _inflation(region, median_hu)
     return _changed(region, lambda c: np.where(c.lungs, _scaled(c.slab, factor, -750), c.slab))
+
+
+def mottled(region: Region, median_hu: float) -> Region:
+    """A deeper breath that only darkens the background: the scanner's mottle does not shrink."""
+    factor = _inflation(region, median_hu)
+
+    def darken(crop: Crop) -> Floats:
+        inside = (crop.lungs & (crop.slab < -700)).astype(np.float32)
+        blur = partial(ndimage.gaussian_filter, sigma=np.divide(6, region.spacing_mm))
+        tissue = blur((crop.slab + 1000) * inside) / (blur(inside) + 1e-4)
+        return crop.slab + (factor - 1) * tissue * crop.lungs
+
+    return _changed(region, darken)
+
+
+def _inflation(region: Region, median_hu: float) -> float:
+    """The factor on density that gives this median. A breath at most halves the density."""
+    median = np.median(np.concatenate([crop.slab[crop.lungs] for crop in region.crops]))
+    return float(np.clip((median_hu + 1000) / (median + 1000), 0.5, 1))
 
 
 def shaded(region: Region, rng: Generator) -> Region:

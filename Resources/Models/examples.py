@@ -91,9 +91,10 @@ def _varied(patch: Patch, seed: tuple[int, ...]) -> Iterator[Examples]:
 def _clean(stack: Region, fold: int, seed: tuple[int, ...]) -> Examples:
     rng, parts = np.random.default_rng(seed), []
     shaded = augmenting.shaded(augmenting.inflated(stack, -875), rng)
-    for version in (stack, augmenting.inflated(stack, -900), shaded):
+    inflated, mottled = augmenting.inflated(stack, -900), augmenting.mottled(stack, -900)
+    for version in (stack, inflated, shaded, mottled):
         noisy = [augmenting.noisy(replace(version, crops=(c,)), rng) for c in version.crops[1::2]]
-        for regions, count in (([version], _POOL_PER_VERSION), (noisy, _POOL_PER_VERSION // 4)):
+        for regions, count in (([version], _POOL_PER_VERSION), (noisy, _POOL_PER_VERSION // 6)):
             found = Examples.join([_examples(region, "NT", fold, 1.0) for region in regions])
             parts.append(found[evenly(len(found.hu), count)])
     return Examples.join(parts)

@@ -23,11 +23,12 @@ _CREDITS = [
 def main(kernels: list[str]) -> None:
     labelled, pool = examples.gather(recipe.SEED)
     for kernel in kernels:
-        model = recipe.fit(labelled, pool, recipe.recipe(kernel))
+        how = recipe.recipe(kernel)
+        model = recipe.fit(labelled, pool, how)
         # Scores on hard and varied tiles would mean little to a reader.
-        scores = recipe.held_out(labelled, pool, recipe.with_parameters_of(model)).scores()
+        scores = recipe.held_out(labelled, pool, how).scores()
         card = model.card | {
-            "cross_validation": scores | {"folds": scores["groups"], "tuning_nested": False},
+            "cross_validation": scores | {"folds": scores["groups"], "tuning_nested": True},
             "grouped_by": "block",
             "notes": _NOTES,
             "credits": _CREDITS,

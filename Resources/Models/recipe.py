@@ -66,12 +66,6 @@ def _labelled(examples: Examples, settings: Settings, classes: Mapping[str, str]
     return LabelledTiles(examples.tiles, settings, names, indices, folds, folds, examples.weights)
 
 
-def with_parameters_of(model: Model) -> Recipe:
-    """The recipe without its search, which would take too long to repeat in every fold."""
-    detector = model.detector
-    return recipe(detector.kernel.name).changed(c=detector.c, **detector.kernel.parameters)
-
-
 @dataclass(frozen=True)
 class HeldOut:
     """The unchanged patches, each classified by the model that was fitted without its block."""

@@ -91,7 +91,7 @@ def other_kernels(model, folder):
 def held_out(model, folder):
     """Fold k leaves out block k of the patches and, for k < 8, clean patient k."""
     labelled, pool = examples.gather(recipe.SEED)
-    how = recipe.with_parameters_of(model)
+    how = recipe.recipe(model.detector.kernel.name)
     six = {"NT": "normal"} | {name: name for name in ("CL1", "CL2", "CL3", "PL", "PS")}
     four, stacks = recipe.held_out(labelled, pool, how), clean_stacks()
     shares = [
