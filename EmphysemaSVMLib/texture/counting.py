@@ -5,7 +5,7 @@ last bits would depend on a tile's place in the batch.
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ MAX_LEVELS = 128
 MAX_SIDE = 128
 
 _CHUNK_BINS = 2**16  # bins are numbered in uint16
-_CHUNK_PIXELS = 2**18
+_CHUNK_PIXELS = 2**19
 
 Counts = NDArray[np.float32]  # whole numbers: the quickest type both to count in and to multiply
 Floats = NDArray[np.float64]
@@ -31,7 +31,7 @@ def map_chunks(
     n_bins: int,
     shape: tuple[int, ...],
 ) -> Floats:
-    """Check the tiles and measure them in chunks small enough to stay in cache.
+    """Check the tiles and measure them in chunks whose bins fit in 16 bits.
 
     Parameters
     ----------
@@ -92,8 +92,12 @@ def sum_looked_up(table: NDArray[np.int64], counts: Counts) -> NDArray[np.int64]
     return (rows @ table).reshape(counts.shape[:-1])
 
 
-@lru_cache(4)
 def _ones(length: int, dtype: type[np.generic]) -> Array:
+    return _shared_ones(1 << length.bit_length(), dtype)[:length]
+
+
+@cache
+def _shared_ones(length: int, dtype: type[np.generic]) -> Array:
     return np.ones(length, dtype)
 
 

@@ -13,7 +13,7 @@ from EmphysemaSVMLib.texture.tiles import Tiles
 
 _ON_GREY_LEVELS = {"sgldm": sgldm, "glrlm": glrlm, "gldm": gldm}
 _ON_HU = {"density": density, "holes": holes}
-_PIXELS_PER_BATCH = 2**17  # stays in cache
+_PIXELS_PER_BATCH = 2**19  # few, long calls let threads run side by side
 _GROWS_WITH_AREA = np.array([name.endswith("non_uniformity") for name in glrlm.MEASURES])
 
 
