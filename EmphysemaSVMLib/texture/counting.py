@@ -92,12 +92,12 @@ def sum_looked_up(table: NDArray[np.int64], counts: Counts) -> NDArray[np.int64]
     return (rows @ table).reshape(counts.shape[:-1])
 
 
-def _ones(length: int, dtype: type[np.generic]) -> Array:
+def _ones(length: int, dtype: type) -> Array:
     return _shared_ones(1 << length.bit_length(), dtype)[:length]
 
 
 @cache
-def _shared_ones(length: int, dtype: type[np.generic]) -> Array:
+def _shared_ones(length: int, dtype: type) -> Array:
     return np.ones(length, dtype)
 
 
