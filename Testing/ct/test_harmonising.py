@@ -5,7 +5,7 @@ from scipy import ndimage
 from EmphysemaSVMLib import chest_phantom
 from EmphysemaSVMLib.ct.harmonising import Corrections, Harmoniser, Measured
 from EmphysemaSVMLib.ct.measuring import measure
-from EmphysemaSVMLib.ct.pleura import Subpleural
+from EmphysemaSVMLib.ct.pleura import depth_mm
 from EmphysemaSVMLib.ct.slabs import slab, slab_centres
 from EmphysemaSVMLib.ct.volume import Volume
 
@@ -103,5 +103,5 @@ def test_the_subpleural_rim_follows_the_outer_border_only():
     lungs = np.zeros((120, 120), np.uint8)
     lungs[10:110, 10:110] = 1
     lungs[56:64, 56:64] = 0  # a nodule
-    rim = Subpleural(lungs, (1, 1), 10).holds(*np.indices(lungs.shape))
+    rim = depth_mm(lungs, (1, 1)) <= 10
     assert rim[60, 10:19].all() and not rim[60, 22:98].any()
