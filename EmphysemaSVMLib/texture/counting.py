@@ -14,12 +14,12 @@ from scipy.sparse import csr_array
 from EmphysemaSVMLib.arrays import Array
 
 MAX_LEVELS = 128
-MAX_SIDE = 128
+MAX_SIDE = 128  # its square is counted in int16
 
 _CHUNK_BINS = 2**16  # bins are numbered in uint16
 _CHUNK_PIXELS = 2**19
 
-Counts = NDArray[np.float32]  # whole numbers: the quickest type both to count in and to multiply
+Counts = NDArray[np.float32]  # whole numbers: the quickest type to multiply
 Floats = NDArray[np.float64]
 
 
@@ -77,10 +77,10 @@ def histograms(images: Sequence[NDArray[np.uint16]], n_bins: int) -> Counts:
     k, n = len(images), images[0].shape[-1]
     # A sparse row adds up its duplicates when made dense. That beats np.bincount, which widens
     # the numbers to 64 bits and searches them for their range before it counts.
-    columns = np.concatenate([image.ravel() for image in images], dtype=np.int32)
+    columns = np.concatenate(images, axis=None, dtype=np.int32)
     row_ends = np.cumsum([0] + [image.size for image in images], dtype=np.int32)
-    rows = csr_array((_ones(len(columns), np.float32), columns, row_ends), (k, n * n_bins))
-    return rows.toarray().reshape(k, n, n_bins)
+    rows = csr_array((_ones(len(columns), np.int16), columns, row_ends), (k, n * n_bins))
+    return rows.toarray().reshape(k, n, n_bins).astype(np.float32)
 
 
 def sum_looked_up(table: NDArray[np.int64], counts: Counts) -> NDArray[np.int64]:
