@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from EmphysemaSVMLib.errors import EmphysemaSVMError
 from EmphysemaSVMLib.files import explained
@@ -70,12 +70,18 @@ def _rows(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]])
 
 
 def write_rows(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, quoting=csv.QUOTE_MINIMAL)
-        writer.writerow(map(as_cell, header))
-        writer.writerows(map(as_cell, row) for row in rows)
+        write_to(file, header, rows)
 
 
-def as_cell(value: Any) -> Any:
+def write_to(
+    file: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]], dialect: str = "excel"
+) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    writer = csv.writer(file, dialect)
+    writer.writerow(map(_as_cell, header))
+    writer.writerows(map(_as_cell, row) for row in rows)
+
+
+def _as_cell(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

@@ -1,6 +1,5 @@
 """A table node of results, in words, on screen and as text for a spreadsheet."""
 
-import csv
 import io
 from typing import Any
 
@@ -11,7 +10,7 @@ from EmphysemaSVMLib.ct.phantom import SYNTHETIC_KEY
 from EmphysemaSVMLib.panel.widgets import fill_rows
 from EmphysemaSVMLib.scene.nodes import Node
 from EmphysemaSVMLib.scene.outputs import MODEL_KEY, SENSITIVITY_KEY, read_table
-from EmphysemaSVMLib.spreadsheet import as_cell
+from EmphysemaSVMLib.spreadsheet import write_to
 
 _ROW_PADDING_PX = 6
 
@@ -53,8 +52,6 @@ def show(table: Node, view: Any) -> None:
 
 def as_text(table: Node) -> str:
     """Unrounded, with tabs. A region with no lung has empty cells."""
-    (header, rows), text = read_table(table), io.StringIO()
-    writer = csv.writer(text, "excel-tab")
-    writer.writerow(map(as_cell, header))
-    writer.writerows(map(as_cell, row) for row in rows)
+    text = io.StringIO()
+    write_to(text, *read_table(table), dialect="excel-tab")
     return text.getvalue()
