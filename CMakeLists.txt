@@ -20,8 +20,7 @@ add_subdirectory(EmphysemaSVM)
 # The macro installs only files below the folder that calls it, so the library is listed from here.
 file(GLOB_RECURSE library RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS EmphysemaSVMLib/*.py)
 file(GLOB_RECURSE resources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS Resources/*)
-# Scripts under Resources/ only rebuild the files beside them.
-list(FILTER resources EXCLUDE REGEX "\\.py$|/__pycache__/|/\\.")
+list(FILTER resources EXCLUDE REGEX "/\\.")
 slicerMacroBuildScriptedModule(NAME EmphysemaSVMLib SCRIPTS ${library} RESOURCES ${resources})
 
 include(${Slicer_EXTENSION_GENERATE_CONFIG})

@@ -9,8 +9,7 @@ from typing import Any
 
 import qt
 import slicer
-from slicer.i18n import tr as _
-from slicer.i18n import translate
+from slicer.i18n import tr as _, translate
 from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModule,
     ScriptedLoadableModuleLogic,
@@ -23,8 +22,8 @@ _CHECKOUT = Path(__file__).resolve().parents[1]
 if (_CHECKOUT / "EmphysemaSVMLib").is_dir() and str(_CHECKOUT) not in sys.path:
     sys.path.insert(0, str(_CHECKOUT))
 
+from EmphysemaSVMLib.core.resources import RESOURCES  # noqa: E402
 from EmphysemaSVMLib.panel import registration  # noqa: E402
-from EmphysemaSVMLib.resources import RESOURCES  # noqa: E402
 from EmphysemaSVMLib.scene import logic  # noqa: E402
 
 _HOMEPAGE = "https://github.com/EmphysemaSVM/SlicerEmphysemaSVM"

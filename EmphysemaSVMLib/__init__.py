@@ -1,43 +1,77 @@
 """Emphysema segmentation and regional figures from chest CT, by texture and an SVM."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.version import __version__
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError as EmphysemaSVMError
+from EmphysemaSVMLib.core.version import __version__ as __version__
 
-# Imported on first use, so that Slicer's start and `--help` load nothing heavy.
-_PUBLIC = {
-    "Detection": "detection",
-    "Model": "model",
-    "PRESETS": "training.recipe",
-    "Recipe": "training.recipe",
-    "Segment": "training.regions",
-    "Study": "training.regions",
-    "TrainingSet": "training.training_set",
-    "card_text": "training.summary",
-    "compare": "training.comparison",
-    "evaluate": "training.evaluation",
-    "feature_table": "training.feature_table",
-    "load_training_set": "training.training_set",
-    "read_manifest": "training.manifest",
-    "train": "training.trainer",
-    "write_comparison": "training.reports",
-    "write_report": "training.reports",
-    "bundled_model": "model",
-    "chest_phantom": "ct.phantom",
-    "detect": "detection",
-    "load_model": "model",
-    "read_ct": "ct.reading",
-    "run_batch": "cohort.batch",
-    "Choices": "job",
-    "write_results": "results.export",
-}
+if TYPE_CHECKING:
+    from EmphysemaSVMLib.analysis import Detection as Detection, detect as detect
+    from EmphysemaSVMLib.anatomy.lung_mask import LungMask as LungMask
+    from EmphysemaSVMLib.anatomy.phantom import chest_phantom as chest_phantom
+    from EmphysemaSVMLib.cohort.batch import run_batch as run_batch
+    from EmphysemaSVMLib.cohort.job import Choices as Choices
+    from EmphysemaSVMLib.emphysema.model import (
+        Model as Model,
+        bundled_model as bundled_model,
+        load_model as load_model,
+    )
+    from EmphysemaSVMLib.io.images import read_ct as read_ct
+    from EmphysemaSVMLib.io.segment_files import read_lung_mask as read_lung_mask
+    from EmphysemaSVMLib.reports.export import write_results as write_results
+    from EmphysemaSVMLib.training.comparison import compare as compare
+    from EmphysemaSVMLib.training.evaluation import evaluate as evaluate
+    from EmphysemaSVMLib.training.feature_table import feature_table as feature_table
+    from EmphysemaSVMLib.training.manifest import read_manifest as read_manifest
+    from EmphysemaSVMLib.training.recipe import PRESETS as PRESETS, Recipe as Recipe
+    from EmphysemaSVMLib.training.regions import Segment as Segment, Study as Study
+    from EmphysemaSVMLib.training.reports import (
+        write_comparison as write_comparison,
+        write_report as write_report,
+    )
+    from EmphysemaSVMLib.training.summary import card_text as card_text
+    from EmphysemaSVMLib.training.trainer import train as train
+    from EmphysemaSVMLib.training.training_set import (
+        TrainingSet as TrainingSet,
+        load_training_set as load_training_set,
+    )
+else:
+    # Imported on first use, so that Slicer's start and `--help` load nothing heavy.
+    _HOMES = {
+        "Detection": "analysis",
+        "detect": "analysis",
+        "LungMask": "anatomy.lung_mask",
+        "chest_phantom": "anatomy.phantom",
+        "run_batch": "cohort.batch",
+        "Choices": "cohort.job",
+        "Model": "emphysema.model",
+        "bundled_model": "emphysema.model",
+        "load_model": "emphysema.model",
+        "read_ct": "io.images",
+        "read_lung_mask": "io.segment_files",
+        "write_results": "reports.export",
+        "compare": "training.comparison",
+        "evaluate": "training.evaluation",
+        "feature_table": "training.feature_table",
+        "read_manifest": "training.manifest",
+        "PRESETS": "training.recipe",
+        "Recipe": "training.recipe",
+        "Segment": "training.regions",
+        "Study": "training.regions",
+        "write_comparison": "training.reports",
+        "write_report": "training.reports",
+        "card_text": "training.summary",
+        "train": "training.trainer",
+        "TrainingSet": "training.training_set",
+        "load_training_set": "training.training_set",
+    }
+    __all__ = ["EmphysemaSVMError", "__version__", *_HOMES]
 
-__all__ = ["EmphysemaSVMError", "__version__", *_PUBLIC]
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _PUBLIC:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_PUBLIC[name]}"), name)
+    def __dir__() -> list[str]:
+        return __all__

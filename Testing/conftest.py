@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from EmphysemaSVMLib import chest_phantom, detect
 from EmphysemaSVMLib.cli.main import main
+from Testing.io.odd_files import Chest
 from Testing.real_data import DATA
 from Testing.training.examples import discs
 
@@ -20,6 +21,11 @@ def data():
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop(f"no real CT data in {DATA}; set EMPHYSEMA_SVM_DATA")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def diseased(data):
+    return Chest.halved(data / "scans" / "LIDC-IDRI_0006")
 
 
 @pytest.fixture(scope="session")

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from EmphysemaSVMLib.cli import options
 from EmphysemaSVMLib.cli.terminal import progress_bar
-from EmphysemaSVMLib.errors import needs_extra
-from EmphysemaSVMLib.files import check_free
-from EmphysemaSVMLib.progress import part
-from EmphysemaSVMLib.results.table import as_text
+from EmphysemaSVMLib.core.errors import require_extra
+from EmphysemaSVMLib.core.progress import part
+from EmphysemaSVMLib.io.files import check_free
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -21,11 +20,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    with needs_extra("train"):
-        from EmphysemaSVMLib.training.comparison import compare, comparison_table
-        from EmphysemaSVMLib.training.reports import comparison_files, write_comparison
-        from EmphysemaSVMLib.training.summary import score_sets
+    from EmphysemaSVMLib.reports.table import as_text
+    from EmphysemaSVMLib.training.comparison import compare, comparison_table
+    from EmphysemaSVMLib.training.reports import comparison_files, write_comparison
+    from EmphysemaSVMLib.training.summary import score_sets
 
+    require_extra("train", "sklearn", "matplotlib")
     recipe = options.recipe_from(arguments)
     check_free(comparison_files(arguments.out), arguments.overwrite, inputs=[arguments.manifest])
     with progress_bar() as progress:

@@ -20,10 +20,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from EmphysemaSVMLib.ct.phantom import chest_phantom
-    from EmphysemaSVMLib.detection import detect
-    from EmphysemaSVMLib.files import staged
-    from EmphysemaSVMLib.results.export import write_image, write_results
+    from EmphysemaSVMLib.analysis import detect
+    from EmphysemaSVMLib.anatomy.phantom import chest_phantom
+    from EmphysemaSVMLib.io.files import staged
+    from EmphysemaSVMLib.reports.export import write_image, write_results
 
     with progress_bar() as progress:
         progress(0, "Making the phantom")
@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
         write_results(detection, arguments.out, arguments.overwrite or _is_demo(arguments.out))
         with staged(arguments.out) as scratch:
             write_image(image, scratch / _PHANTOM)
-    print_results(detection.results, arguments.out)
+    print_results(detection.findings, arguments.out)
 
 
 def _is_demo(folder: Path) -> bool:

@@ -18,10 +18,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from EmphysemaSVMLib.job import Job, run_job
+    from EmphysemaSVMLib.cohort.job import run_job
+    from EmphysemaSVMLib.io.sources import ScanFiles
 
-    job = Job(arguments.input, arguments.series, arguments.lung_mask)
+    job = ScanFiles(arguments.input, arguments.series, arguments.lung_mask)
     choices = options.choices_from(arguments)
     with progress_bar() as progress:
         detection = run_job(job, choices, arguments.out, arguments.overwrite, progress)
-    print_results(detection.results, arguments.out)
+    print_results(detection.findings, arguments.out)

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from EmphysemaSVMLib.cli import options
 from EmphysemaSVMLib.cli.terminal import progress_bar
-from EmphysemaSVMLib.progress import part
+from EmphysemaSVMLib.core.progress import part
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from EmphysemaSVMLib.cli import options
 from EmphysemaSVMLib.cli.terminal import progress_bar
-from EmphysemaSVMLib.files import check_free, staged
-from EmphysemaSVMLib.progress import part
-from EmphysemaSVMLib.spreadsheet import write_rows
+from EmphysemaSVMLib.core.progress import part
+from EmphysemaSVMLib.io.files import check_free, staged
+from EmphysemaSVMLib.io.spreadsheet import write_rows
 
 
 def configure(parser: ArgumentParser) -> None:

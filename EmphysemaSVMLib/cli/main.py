@@ -7,8 +7,9 @@ import sys
 from collections.abc import Sequence
 
 from EmphysemaSVMLib.cli import batch, compare, demo, detect, evaluate, features, model, train
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.version import __version__
+from EmphysemaSVMLib.cli.terminal import in_options
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.version import __version__
 
 _COMMANDS = (demo, detect, batch, train, compare, evaluate, features, model)
 
@@ -33,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return arguments.run(arguments) or 0
     except EmphysemaSVMError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {in_options(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Cancelled.", file=sys.stderr)

@@ -11,7 +11,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from EmphysemaSVMLib.model import bundled_model, load_model
+    from EmphysemaSVMLib.emphysema.model import bundled_model, load_model
     from EmphysemaSVMLib.training.summary import card_text
 
     print(card_text(load_model(arguments.file) if arguments.file else bundled_model()))

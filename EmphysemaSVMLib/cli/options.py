@@ -6,13 +6,14 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from EmphysemaSVMLib import defaults
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.progress import Progress
+from EmphysemaSVMLib.cli.terminal import in_options
+from EmphysemaSVMLib.core import defaults
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.progress import Progress
 
 if TYPE_CHECKING:
-    from EmphysemaSVMLib.job import Choices
-    from EmphysemaSVMLib.model import Model
+    from EmphysemaSVMLib.cohort.job import Choices
+    from EmphysemaSVMLib.emphysema.model import Model
     from EmphysemaSVMLib.training.manifest import Manifest
     from EmphysemaSVMLib.training.recipe import Recipe
 
@@ -31,7 +32,7 @@ def add_model(parser: ArgumentParser) -> None:
 
 
 def model_from(arguments: Namespace) -> "Model":
-    from EmphysemaSVMLib.model import bundled_model, load_model
+    from EmphysemaSVMLib.emphysema.model import bundled_model, load_model
 
     return load_model(arguments.model) if arguments.model else bundled_model(arguments.kernel)
 
@@ -57,7 +58,7 @@ def add_detection(parser: ArgumentParser) -> None:
 
 
 def choices_from(arguments: Namespace) -> "Choices":
-    from EmphysemaSVMLib.job import Choices
+    from EmphysemaSVMLib.cohort.job import Choices
 
     given = (getattr(arguments, name) for name in ("sensitivity", "overlap", "nifti", "dicom_seg"))
     return Choices(model_from(arguments), *given)
@@ -99,7 +100,7 @@ def read_examples(arguments: Namespace, progress: Progress) -> "Manifest":
         return Manifest(regions, [region.study for region in regions])
     manifest = read_manifest(arguments.manifest, dict(arguments.classes), progress)
     for note in manifest.notes:
-        print(f"note: {note}", file=sys.stderr)
+        print(f"note: {in_options(note)}", file=sys.stderr)
     return manifest
 
 
@@ -151,6 +152,6 @@ def recipe_from(arguments: Namespace, **start: Any) -> "Recipe":
     from EmphysemaSVMLib.training.recipe import PRESETS
 
     preset = PRESETS[arguments.preset]
-    known = {field.name for field in (*fields(preset), *fields(preset.settings))}
+    known = {field.name for field in (*fields(preset), *fields(preset.method))}
     given = {name: value for name, value in vars(arguments).items() if name in known}
     return preset.changed(**start | given)

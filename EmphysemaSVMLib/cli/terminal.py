@@ -1,12 +1,23 @@
 """What commands show while and after they work."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from EmphysemaSVMLib.progress import Progress
-from EmphysemaSVMLib.results.table import as_text, headline, regional_table, subtype_table
+from EmphysemaSVMLib.core.progress import Progress
+
+if TYPE_CHECKING:  # --help must not wait for NumPy
+    from EmphysemaSVMLib.measures.findings import Findings
+
+_OPTIONS = {
+    r"\bseries=": "--series",
+    r"\boverwrite=True": "--overwrite",
+    r"\brefine=False": "--from-scratch",
+    r'\bclasses=\{"(.*?)": "(.*?)"\}': r'--class "\1=\2"',
+    r"\bclasses=": "--class",
+}
 
 
 @contextmanager
@@ -24,10 +35,23 @@ def progress_bar() -> Iterator[Progress]:
         yield show
 
 
-def print_results(results: dict[str, Any], folder: Path) -> None:
-    header, rows = regional_table(results)
-    print(headline(results), as_text(header[:8], [row[:8] for row in rows]), sep="\n\n")
-    header, rows = subtype_table(results)
-    if len(header) > 1:
-        print(f"\n{as_text(header, rows)}")
-    print(f"\nWritten to {folder}. For research, not diagnosis.")
+def print_results(findings: "Findings", folder: Path) -> None:
+    from EmphysemaSVMLib.reports import table
+
+    raw = [name for name in table.COLUMNS if not name.startswith("harmonised")]
+    tables = filter(None, [table.regional_table(findings, raw), table.subtype_table(findings)])
+    print(
+        table.headline(findings),
+        *table.remarks(findings),
+        *(table.as_text(*each) for each in tables),
+        f"Written to {folder}. For research, not diagnosis.",
+        sep="\n\n",
+    )
+
+
+def in_options(message: object) -> str:
+    """The library names Python's arguments; a user of the command knows them as options."""
+    text = str(message)
+    for argument, option in _OPTIONS.items():
+        text = re.sub(argument, option, text)
+    return text

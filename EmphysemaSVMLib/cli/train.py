@@ -5,9 +5,9 @@ from pathlib import Path
 
 from EmphysemaSVMLib.cli import options
 from EmphysemaSVMLib.cli.terminal import progress_bar
-from EmphysemaSVMLib.errors import EmphysemaSVMError, needs_extra
-from EmphysemaSVMLib.files import check_free
-from EmphysemaSVMLib.progress import part
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError, require_extra
+from EmphysemaSVMLib.core.progress import part
+from EmphysemaSVMLib.io.files import check_free
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -31,16 +31,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    with needs_extra("train"):
-        from EmphysemaSVMLib.model import load_model
-        from EmphysemaSVMLib.training.summary import card_text
-        from EmphysemaSVMLib.training.trainer import train
+    from EmphysemaSVMLib.emphysema.model import load_model
+    from EmphysemaSVMLib.training.reports import report_files, write_report
+    from EmphysemaSVMLib.training.summary import card_text
+    from EmphysemaSVMLib.training.trainer import train
 
-        if arguments.report:
-            from EmphysemaSVMLib.training.reports import report_files, write_report
-
+    require_extra("train", "sklearn", *["matplotlib"] * bool(arguments.report))
     base = arguments.model and load_model(arguments.model)
-    own = {"settings": base.settings, "kernel": base.detector.kernel.name} if base else {}
+    own = {"method": base.method, "kernel": base.detector.kernel.name} if base else {}
     recipe = options.recipe_from(arguments, **own)
     recipe.check_parameters()
     if base and not recipe.refine:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from EmphysemaSVMLib.cohort.folder import scans_in
 from EmphysemaSVMLib.cohort.inputs import is_image
+from EmphysemaSVMLib.cohort.job import Choices
 from EmphysemaSVMLib.cohort.manifest import scans_listed
+from EmphysemaSVMLib.cohort.members import Member, check_distinct
 from EmphysemaSVMLib.cohort.pool import Worker, in_workers
-from EmphysemaSVMLib.cohort.scans import Scan, check_distinct
 from EmphysemaSVMLib.cohort.store import (
     EARLIER,
     FAILED,
@@ -22,19 +23,18 @@ from EmphysemaSVMLib.cohort.store import (
     Slot,
 )
 from EmphysemaSVMLib.cohort.summary import INDEX, TABLE, publish
-from EmphysemaSVMLib.cohort.table import Row
-from EmphysemaSVMLib.errors import EmphysemaSVMError, require_within
-from EmphysemaSVMLib.files import check_free, explained
-from EmphysemaSVMLib.job import Choices
-from EmphysemaSVMLib.model import bundled_model
-from EmphysemaSVMLib.progress import Progress, in_threads, part, silent
+from EmphysemaSVMLib.cohort.table import Entry
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError, as_path, require_type, require_within
+from EmphysemaSVMLib.core.progress import Progress, in_threads, part, silent
+from EmphysemaSVMLib.emphysema.model import bundled_model
+from EmphysemaSVMLib.io.files import check_free, explained
 
 
 @dataclass(frozen=True)
 class Batch:
     """What a run did. All but `rows` and `pending` concern its own shard only."""
 
-    rows: list[Row]
+    rows: list[Entry]
     """Those of cohort.csv."""
     failures: dict[str, str]
     """Reasons by ID."""
@@ -76,17 +76,19 @@ def run_batch(
     them.
     """
     choices = choices or Choices(bundled_model())
-    require_within("The number of jobs", jobs, 1, 1024, whole=True)
-    number, shards = shard
+    require_type("choices", choices, Choices, "Choices(model)")
+    jobs = require_within("The number of jobs", jobs, 1, 1024, whole=True)
+    require_type("shard", shard, tuple | list, "a pair (I, N)")
+    number, shards = (require_within("A shard", each, 0, 10**6, whole=True) for each in shard)
     if not 1 <= number <= shards:
         raise EmphysemaSVMError(
             f"There is no shard {number}/{shards}: shards count from 1/N to N/N, not from 0."
         )
-    out = Path(out).resolve()
+    out = as_path("The output folder", out).resolve()
     progress(0, "Listing the scans")
     slots = in_threads(
         lambda scan: Slot.of(scan, choices, out),
-        _scans(Path(source).resolve(), out),
+        _scans(as_path("The source", source).resolve(), out),
         part(progress, 0, 0.01),
         "Looking for earlier results",
     )
@@ -115,7 +117,7 @@ def run_batch(
     return Batch(rows, in_order, len(todo) - len(failures), len(mine) - len(todo), sum(kept))
 
 
-def _scans(source: Path, out: Path) -> list[Scan]:
+def _scans(source: Path, out: Path) -> list[Member]:
     if source in (out, out / TABLE, out / INDEX):
         raise EmphysemaSVMError(
             f"The results would go into {source}. Choose another output folder."
@@ -158,6 +160,7 @@ def _prepare(out: Path, mine: list[Slot], shard: tuple[int, int], overwrite: boo
 def _without_places(reason: str, slot: Slot) -> str:
     """The same words wherever the scans and the results lie."""
     reason = re.sub(rf"{re.escape(str(slot.folder))}(.\.unfinished-\w+)*", "its folder", reason)
+    reason = reason.replace("with series=", 'in a manifest\'s "series" column')
     for path in slot.scan.paths:
         if path.parent.name:
             reason = reason.replace(f"{path.parent}{os.sep}", "")

@@ -7,16 +7,16 @@ from pathlib import Path
 import pydicom
 
 from EmphysemaSVMLib.cohort.inputs import files_under, is_hidden, is_image, stem
-from EmphysemaSVMLib.cohort.scans import Scan, folded
+from EmphysemaSVMLib.cohort.members import Member, folded
 from EmphysemaSVMLib.cohort.store import is_output
-from EmphysemaSVMLib.ct.dicom.finding import is_dicom
-from EmphysemaSVMLib.ct.dicom.quiet import quiet
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.files import explained
-from EmphysemaSVMLib.job import Job
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.io.dicom.finding import is_dicom
+from EmphysemaSVMLib.io.dicom.quiet import quiet
+from EmphysemaSVMLib.io.files import explained
+from EmphysemaSVMLib.io.sources import ScanFiles
 
 
-def scans_in(folder: Path, out: Path) -> list[Scan]:
+def scans_in(folder: Path, out: Path) -> list[Member]:
     """A scan for each subfolder, zip and image file, unless the folder is one DICOM study."""
     with explained("read", folder):
         children = sorted(
@@ -30,7 +30,7 @@ def scans_in(folder: Path, out: Path) -> list[Scan]:
     if not images and (loose or any(file.name.upper() == "DICOMDIR" for file in files)):
         studies = {*loose.values(), *(_study(files_under(each, out)) for each in folders)}
         if len(studies - {""}) == 1:
-            return [Scan(folder.name, Job(folder), folder.name)]
+            return [Member(folder.name, ScanFiles(folder), folder.name)]
     if len(set(loose.values())) < len(loose):
         raise EmphysemaSVMError(
             f"{folder} holds loose DICOM slices beside other scans. Give each study a subfolder."
@@ -40,9 +40,9 @@ def scans_in(folder: Path, out: Path) -> list[Scan]:
         raise EmphysemaSVMError(f"{folder} holds no scans: no subfolders, zips or image files.")
     uses = Counter(map(folded, names.values()))
     return [
-        Scan(
+        Member(
             names[child] if uses[folded(names[child])] == 1 else child.name,
-            Job(_source(child, out) if child in folders else child),
+            ScanFiles(_source(child, out) if child in folders else child),
             child.name,
         )
         for child in children

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from EmphysemaSVMLib.cohort.outliers import LIMIT_Z, MIN_SCANS, Flag, flags
+from EmphysemaSVMLib.cohort.outliers import LIMIT_Z, MIN_SCANS, Outlier, flags
 from EmphysemaSVMLib.cohort.store import FAILED, OK, PENDING, SCANS, Slot
-from EmphysemaSVMLib.cohort.table import Row
-from EmphysemaSVMLib.results.html import Markup, page, tag
+from EmphysemaSVMLib.cohort.table import Entry
+from EmphysemaSVMLib.reports.html import Markup, page, tag
 
 _STYLE = """
 body { max-width: 90rem }
@@ -29,7 +29,7 @@ _ABOUT = (
 
 
 def write_index(
-    slots: Sequence[Slot], rows: Sequence[Row], thumbnails: Sequence[bytes], path: Path
+    slots: Sequence[Slot], rows: Sequence[Entry], thumbnails: Sequence[bytes], path: Path
 ) -> None:
     groups: dict[str, list[str]] = {"Failed": [], "Flagged": [], "Not flagged": [], "Pending": []}
     entries = zip(slots, rows, flags(rows), thumbnails, strict=True)
@@ -55,7 +55,7 @@ def write_index(
     path.write_text(page("Cohort quality control", *body), encoding="utf-8")
 
 
-def _card(slot: Slot, row: Row, found: Sequence[Flag], thumbnail: bytes) -> str:
+def _card(slot: Slot, row: Entry, found: Sequence[Outlier], thumbnail: bytes) -> str:
     reasons = filter(None, [row["reason"], *(flag.why for flag in found)])
     why = [tag("p", reason, class_="why") for reason in reasons]
     if row["status"] != OK:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from EmphysemaSVMLib.ct.dicom.finding import SUFFIXES
+from EmphysemaSVMLib.io.dicom.finding import SUFFIXES
 
 _IMAGE = re.compile(r"\.(nrrd|nhdr|nii|nii\.gz|mha|mhd|hdr|tiff?|zip)$", re.IGNORECASE)
 _DATA_FILE = re.compile(rb"^(?:ElementDataFile\s*=|data ?file:)\s*(.+?)\s*$", re.MULTILINE)

@@ -4,12 +4,12 @@ from collections import Counter
 from pathlib import Path
 
 from EmphysemaSVMLib.cohort.inputs import stem
-from EmphysemaSVMLib.cohort.scans import Scan, folded
-from EmphysemaSVMLib.job import Job
-from EmphysemaSVMLib.spreadsheet import read_rows
+from EmphysemaSVMLib.cohort.members import Member, folded
+from EmphysemaSVMLib.io.sources import ScanFiles
+from EmphysemaSVMLib.io.spreadsheet import read_rows
 
 
-def scans_listed(manifest: Path) -> list[Scan]:
+def scans_listed(manifest: Path) -> list[Member]:
     """A row without an ID is named for its image: by the whole path, if the name is not enough."""
     rows = read_rows(manifest, "image")
     uses = Counter(folded(stem(row.path("image"))) for row in rows)
@@ -18,5 +18,5 @@ def scans_listed(manifest: Path) -> list[Scan]:
         name = stem(row.path("image"))
         if uses[folded(name)] > 1:
             name = " ".join(filter(None, [row["image"].replace("\\", "/"), row["series"]]))
-        scans.append(Scan(row["id"] or row["subject"] or name, Job.listed(row), str(row)))
+        scans.append(Member(row["id"] or row["subject"] or name, ScanFiles.listed(row), str(row)))
     return scans

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from EmphysemaSVMLib.cohort.table import Row
+from EmphysemaSVMLib.cohort.table import Entry
 
 LIMIT_Z, MIN_SCANS = 3.5, 5
 _MAD_TO_SD = 1.4826
 _RIGHT_PERCENT = (25, 75)  # beyond this a lung was missed or removed, whatever the cohort
 
 
-def right_percent(row: Row) -> float | None:
+def right_percent(row: Entry) -> float | None:
     total = row.get("both_volume_ml")
     return 100 * row["right_volume_ml"] / total if total else None
 
@@ -23,9 +23,9 @@ class _Measure:
     layout: str
     min_spread: float
     """So that in a uniform cohort a trifling difference is no outlier."""
-    source: str | Callable[[Row], float | None]
+    source: str | Callable[[Entry], float | None]
 
-    def of(self, row: Row) -> float | None:
+    def of(self, row: Entry) -> float | None:
         return row.get(self.source) if isinstance(self.source, str) else self.source(row)
 
 
@@ -41,14 +41,14 @@ _MEASURES = (
 
 
 @dataclass(frozen=True)
-class Flag:
+class Outlier:
     z: float
     why: str
 
 
-def flags(rows: Sequence[Row]) -> list[list[Flag]]:
+def flags(rows: Sequence[Entry]) -> list[list[Outlier]]:
     """For each row. The median and its deviation are used, since outliers do not move them."""
-    found: list[list[Flag]] = [[] for _ in rows]
+    found: list[list[Outlier]] = [[] for _ in rows]
     for measure in _MEASURES:
         values = {i: value for i, row in enumerate(rows) if (value := measure.of(row)) is not None}
         if len(values) < MIN_SCANS:
@@ -60,9 +60,9 @@ def flags(rows: Sequence[Row]) -> list[list[Flag]]:
             if abs(z) > LIMIT_Z:
                 this, usual = map(measure.layout.format, (value, median))
                 why = f"{measure.title} is {this}; the median is {usual} (z = {z:+.1f})."
-                found[index].append(Flag(abs(z), why))
+                found[index].append(Outlier(abs(z), why))
     for row, own in zip(rows, found, strict=True):
         share = right_percent(row)
         if share is not None and not _RIGHT_PERCENT[0] <= share <= _RIGHT_PERCENT[1]:
-            own.append(Flag(LIMIT_Z, "One lung is missing or very small."))
+            own.append(Outlier(LIMIT_Z, "One lung is missing or very small."))
     return found

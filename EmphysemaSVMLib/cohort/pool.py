@@ -19,10 +19,10 @@ from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
+from EmphysemaSVMLib.cohort.job import Choices
 from EmphysemaSVMLib.cohort.store import Slot
-from EmphysemaSVMLib.files import explained
-from EmphysemaSVMLib.job import Choices
-from EmphysemaSVMLib.progress import HEARTBEAT_S, THREADS_VARIABLE, Progress, core_count
+from EmphysemaSVMLib.core.progress import HEARTBEAT_S, THREADS_VARIABLE, Progress, core_count
+from EmphysemaSVMLib.io.files import explained
 
 _THREAD_LIMITS = (
     THREADS_VARIABLE,

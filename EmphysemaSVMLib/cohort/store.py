@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from EmphysemaSVMLib.cohort.inputs import stamp
-from EmphysemaSVMLib.cohort.scans import Scan, digest
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.files import explained, staged, write_json
-from EmphysemaSVMLib.job import Choices
-from EmphysemaSVMLib.version import __version__
+from EmphysemaSVMLib.cohort.job import Choices
+from EmphysemaSVMLib.cohort.members import Member, digest
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.version import __version__
+from EmphysemaSVMLib.io.files import explained, staged, write_json
 
 OK, FAILED, PENDING = "ok", "failed", "pending"
 SCANS, EARLIER, WORKSPACE = "scans", "earlier", ".batch"
@@ -41,12 +41,12 @@ class Record:
 
 @dataclass(frozen=True)
 class Slot:
-    scan: Scan
+    scan: Member
     folder: Path
     key: str
 
     @classmethod
-    def of(cls, scan: Scan, choices: Choices, out: Path) -> "Slot":
+    def of(cls, scan: Member, choices: Choices, out: Path) -> "Slot":
         job, model = scan.job, choices.model
         settings: dict[str, Any] = {f.name: getattr(choices, f.name) for f in fields(choices)}
         settings["model"] = model.fingerprint

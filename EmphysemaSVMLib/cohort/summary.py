@@ -7,17 +7,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from EmphysemaSVMLib.cohort.index import write_index
-from EmphysemaSVMLib.cohort.scans import digest
+from EmphysemaSVMLib.cohort.members import digest
 from EmphysemaSVMLib.cohort.store import EARLIER, FAILED, OK, PENDING, THUMBNAIL, Record, Slot
-from EmphysemaSVMLib.cohort.table import Row, row_of, write_table
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.files import explained, staged
-from EmphysemaSVMLib.results.export import RESULTS
+from EmphysemaSVMLib.cohort.table import Entry, row_of, write_table
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.io.files import explained, staged
+from EmphysemaSVMLib.reports.export import RESULTS
 
 TABLE, INDEX = "cohort.csv", "index.html"
 
 
-def publish(slots: Sequence[Slot], out: Path, scratch: Path, keep: bool = False) -> list[Row]:
+def publish(slots: Sequence[Slot], out: Path, scratch: Path, keep: bool = False) -> list[Entry]:
     """With `keep`, a table that says something the new one does not is copied aside first."""
     with explained("write to", out):
         old = (out / TABLE).read_bytes() if keep and (out / TABLE).exists() else b""
@@ -38,7 +38,7 @@ def publish(slots: Sequence[Slot], out: Path, scratch: Path, keep: bool = False)
             shutil.rmtree(scratch, ignore_errors=True)
 
 
-def _write(slots: Sequence[Slot], folder: Path) -> list[Row]:
+def _write(slots: Sequence[Slot], folder: Path) -> list[Entry]:
     rows, thumbnails = [], []
     for slot in slots:
         try:

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from EmphysemaSVMLib.cohort.store import OK, Record, Slot
-from EmphysemaSVMLib.results.export import RESULTS
-from EmphysemaSVMLib.spreadsheet import write_rows
+from EmphysemaSVMLib.io.spreadsheet import write_rows
+from EmphysemaSVMLib.reports.export import RESULTS
 
-Row = dict[str, Any]
+Entry = dict[str, Any]
 
 _FIRST = ("id", "status", "reason", "scanner", "ct_kernel", "thickness_mm")
 _SETTINGS = ("model_fingerprint", "sensitivity", "overlap", "lung_mask", "version")
 
 
-def row_of(slot: Slot, record: Record) -> Row:
+def row_of(slot: Slot, record: Record) -> Entry:
     name = slot.scan.id.encode(errors="backslashreplace").decode()  # a file name may be any bytes
     row = {"id": name, "status": record.status, "reason": record.reason}
     if record.status != OK:
@@ -40,6 +40,6 @@ def row_of(slot: Slot, record: Record) -> Row:
     return row
 
 
-def write_table(rows: Sequence[Row], path: Path) -> None:
+def write_table(rows: Sequence[Entry], path: Path) -> None:
     header = list(dict.fromkeys([*_FIRST, *_SETTINGS, *(name for row in rows for name in row)]))
     write_rows(path, header, ([row.get(column) for column in header] for row in rows))

@@ -13,13 +13,13 @@ from typing import BinaryIO
 
 from PIL import Image
 
+from EmphysemaSVMLib.analysis import Detection
+from EmphysemaSVMLib.cohort.job import Choices, run_job
 from EmphysemaSVMLib.cohort.store import OK, THUMBNAIL, Record, Slot
-from EmphysemaSVMLib.detection import Detection
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.files import staged
-from EmphysemaSVMLib.job import Choices, run_job
-from EmphysemaSVMLib.progress import Progress
-from EmphysemaSVMLib.results import overlay
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.progress import Progress
+from EmphysemaSVMLib.io.files import staged
+from EmphysemaSVMLib.reports import overlay
 
 _VIEW_PX = (240, 190)
 

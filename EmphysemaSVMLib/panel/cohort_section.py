@@ -6,12 +6,12 @@ from typing import Any
 from slicer.i18n import tr as _
 
 from EmphysemaSVMLib.cohort.batch import run_batch
-from EmphysemaSVMLib.job import Choices
+from EmphysemaSVMLib.cohort.job import Choices
+from EmphysemaSVMLib.core.progress import Progress
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.model_section import ModelSection
 from EmphysemaSVMLib.panel.runner import Cancelled
 from EmphysemaSVMLib.panel.widgets import slider_value
-from EmphysemaSVMLib.progress import Progress
 
 
 class CohortSection:

@@ -1,15 +1,16 @@
 """The inputs of detection, and its button."""
 
 from collections.abc import Callable
+from typing import Any
 
 import qt
 from slicer.i18n import tr as _
 
+from EmphysemaSVMLib.core.progress import Progress
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.model_section import ModelSection
 from EmphysemaSVMLib.panel.results_section import ResultsSection
 from EmphysemaSVMLib.panel.widgets import fill_rows, slider_value
-from EmphysemaSVMLib.progress import Progress
 from EmphysemaSVMLib.scene.lung_segments import suggest_lungs
 from EmphysemaSVMLib.scene.nodes import segments_of
 
@@ -27,14 +28,17 @@ class DetectSection:
     def _detect(self, progress: Progress) -> None:
         outputs = self._context.logic.detect(
             self._ui.volumeSelector.currentNode(),
-            lungsNode=self._ui.lungsSelector.currentNode(),
-            lungSegmentIDs=self._ticked(),
+            **self.lungs(),
             model=self._models.model(),
             sensitivity=slider_value(self._ui.sensitivitySlider),
             overlap=slider_value(self._ui.overlapSlider),
             progress=progress,
         )
         self._results.present(outputs)
+
+    def lungs(self) -> dict[str, Any]:
+        """The user's own lungs, as the logic's arguments."""
+        return {"lungsNode": self._ui.lungsSelector.currentNode(), "lungSegmentIDs": self._ticked()}
 
     def _ticked(self) -> list[str]:
         node = self._ui.lungsSelector.currentNode()

@@ -7,19 +7,23 @@ import qt
 import slicer.util
 from slicer.i18n import tr as _
 
-from EmphysemaSVMLib.classes import KNOWN
+from EmphysemaSVMLib.core.classes import KNOWN
+from EmphysemaSVMLib.core.progress import Progress
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.recipe_form import RecipeForm
 from EmphysemaSVMLib.panel.widgets import ask_open, ask_save, fill_rows
-from EmphysemaSVMLib.progress import Progress
 from EmphysemaSVMLib.scene.examples import assign_class, example_segments, suggest_classes
+from EmphysemaSVMLib.scene.images import painting
 from EmphysemaSVMLib.scene.nodes import Node, segments_of
 from EmphysemaSVMLib.scene.views import show_for_painting
 from EmphysemaSVMLib.training.training_set import SUFFIX, load_training_set
 
 
 class ExamplesSection:
-    def __init__(self, context: Context, form: RecipeForm) -> None:
+    def __init__(
+        self, context: Context, form: RecipeForm, lungs: Callable[[], dict[str, Any]]
+    ) -> None:
+        self._lungs = lungs
         self._context, self._ui, self._logic, self._form = context, context.ui, context.logic, form
         self._listed: object = None
         self._counted: object = None
@@ -53,7 +57,7 @@ class ExamplesSection:
 
     def _add(self, progress: Progress) -> None:
         progress(0.3, _("Adding the study"))
-        painted = self._logic.addStudy(*self._nodes)
+        painted = self._logic.addStudy(*self._nodes, **self._lungs())
         text = _("Added {count} regions.").format(count=len(painted.regions))
         if painted.conflicting_voxels:
             left_out = _("{count} voxels painted as two classes were left out.")
@@ -83,7 +87,7 @@ class ExamplesSection:
         volume, node = self._nodes
         if self._ui.retrainSection.collapsed or None in (volume, node):
             return
-        state = self._listed, volume, self._form.texture_choices(), _painting(node)
+        state = self._listed, volume, self._form.texture_choices(), painting(node), self._lungs()
         if state != self._counted and not self._context.runner.busy:
             self._counted = state
             self._context.runner.run(self._ui.retrainSection, self._count)
@@ -94,7 +98,7 @@ class ExamplesSection:
         for row, key in enumerate(keys):
             if key in classes:
                 progress(row / len(keys), _("Counting tiles"))
-                count = self._logic.countTiles(volume, node, key, recipe)
+                count = self._logic.countTiles(volume, node, key, recipe, **self._lungs())
                 self._ui.classesTable.setItem(row, 2, qt.QTableWidgetItem(str(count)))
 
     def _class_box(self, segment: Node, current: str | None, changed: Callable[[], None]) -> Any:
@@ -139,11 +143,3 @@ class ExamplesSection:
         unless("" if self._studies else _("The training set is empty."), "saveSetButton")
         chosen = self._ui.studiesTable.currentRow() >= 0
         unless("" if chosen else _("Select a study in the table first."), "removeStudyButton")
-
-
-def _painting(node: Node) -> list[int]:
-    """Changes with every brush stroke."""
-    layers = (
-        segment.GetRepresentation("Binary labelmap") for segment in segments_of(node).values()
-    )
-    return [layer.GetMTime() for layer in layers if layer]

@@ -6,7 +6,7 @@ import subprocess
 import slicer.packaging
 from slicer.i18n import tr as _
 
-from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 
 _TRAINING = ["scikit-learn>=1.6", "matplotlib>=3.9"]
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from slicer.i18n import tr as _
 
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.files import explained
-from EmphysemaSVMLib.model import Model, bundled_model, load_model
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.emphysema.model import Model, bundled_model, load_model
+from EmphysemaSVMLib.io.files import explained
 from EmphysemaSVMLib.panel.context import KERNELS, Context
 from EmphysemaSVMLib.panel.widgets import use_fixed_font
 from EmphysemaSVMLib.training.summary import card_text

@@ -5,8 +5,10 @@ from typing import Any
 import qt
 import slicer
 import slicer.util
+import vtk
 
-from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.resources import RESOURCES
 from EmphysemaSVMLib.panel.binding import Binding
 from EmphysemaSVMLib.panel.cohort_section import CohortSection
 from EmphysemaSVMLib.panel.context import Context
@@ -18,9 +20,10 @@ from EmphysemaSVMLib.panel.results_section import ResultsSection
 from EmphysemaSVMLib.panel.runner import Runner
 from EmphysemaSVMLib.panel.training_section import TrainingSection
 from EmphysemaSVMLib.panel.widgets import Availability
-from EmphysemaSVMLib.resources import RESOURCES
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
+
+_BEFORE_THE_SELECTORS = 100.0  # an observer's priority
 
 
 class Panel:
@@ -42,7 +45,7 @@ class Panel:
         self._detect = DetectSection(context, self._models, self._results)
         self._cohort = CohortSection(context, self._models)
         self._form = RecipeForm(context, self._models)
-        self._examples = ExamplesSection(context, self._form)
+        self._examples = ExamplesSection(context, self._form, self._detect.lungs)
         self._training = TrainingSection(context, self._form)
         ui.retrainSection.connect("contentsCollapsed(bool)", lambda collapsed: self._later())
         self._volume: nodes.Node | None = None
@@ -62,6 +65,16 @@ class Panel:
             self._scene.AddObserver(event, lambda caller, name, act=act: act())
             for event, act in events.items()
         ]
+
+        @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
+        def removing(caller: Any, event: str, node: nodes.Node) -> None:
+            """A selector would move on to the next segmentation, which nobody chose."""
+            for selector in (ui.lungsSelector, ui.examplesSelector):
+                if selector.currentNode() is node:
+                    selector.setCurrentNode(None)
+
+        event = self._scene.NodeAboutToBeRemovedEvent
+        self._observers.append(self._scene.AddObserver(event, removing, _BEFORE_THE_SELECTORS))
         self._attach()
 
     def enter(self) -> None:

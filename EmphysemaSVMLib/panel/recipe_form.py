@@ -4,11 +4,11 @@ from typing import Any
 
 from slicer.i18n import tr as _
 
-from EmphysemaSVMLib.model import Model
+from EmphysemaSVMLib.emphysema.model import Model
 from EmphysemaSVMLib.panel.context import KERNELS, Context
 from EmphysemaSVMLib.panel.model_section import ModelSection
 from EmphysemaSVMLib.svm.kernels import PARAMETERS
-from EmphysemaSVMLib.texture.settings import FEATURE_SETS
+from EmphysemaSVMLib.texture.texture import FEATURE_SETS
 from EmphysemaSVMLib.training.recipe import PRESETS, Recipe
 
 _SEARCHES = ("quick", "paper", "fixed")
@@ -52,16 +52,16 @@ class RecipeForm:
         ui.startCombo.currentIndex = 0 if preset.refine else 1
         ui.searchCombo.currentIndex = _SEARCHES.index(preset.search)
         ui.tileCount.value, ui.levelsCount.value = (
-            preset.settings.tile_px,
-            preset.settings.grey_levels,
+            preset.method.tile_px,
+            preset.method.grey_levels,
         )
         ui.foldsCount.value = preset.folds
         for name in FEATURE_SETS:
-            getattr(ui, f"{name}Check").checked = name in preset.settings.feature_sets
+            getattr(ui, f"{name}Check").checked = name in preset.method.feature_sets
 
     def texture_choices(self) -> dict[str, Any]:
         if base := self.base():
-            return {"settings": base.settings}
+            return {"method": base.method}
         return {
             "feature_sets": [n for n in FEATURE_SETS if getattr(self._ui, f"{n}Check").checked],
             "tile_px": self._ui.tileCount.value,

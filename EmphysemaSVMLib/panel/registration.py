@@ -7,7 +7,7 @@ import slicer
 import slicer.util
 from slicer.i18n import tr as _
 
-from EmphysemaSVMLib.resources import RESOURCES
+from EmphysemaSVMLib.core.resources import RESOURCES
 
 _PHANTOM = "SyntheticChestPhantom"
 _LUNG_WINDOW_HU, _LUNG_LEVEL_HU = 1400, -500
@@ -40,7 +40,7 @@ def load_terminology(terminologies: Any) -> None:
 
 def load_phantom() -> Any:
     """Add the phantom to the scene in a lung window, and return its node."""
-    from EmphysemaSVMLib.ct.phantom import chest_phantom
+    from EmphysemaSVMLib.anatomy.phantom import chest_phantom
     from EmphysemaSVMLib.scene.images import fill_volume
 
     image, scene = chest_phantom().image, slicer.mrmlScene

@@ -6,12 +6,12 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from EmphysemaSVMLib.core.progress import Progress
 from EmphysemaSVMLib.panel import results_table
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.widgets import ask_folder, may_replace, slider_value
-from EmphysemaSVMLib.progress import Progress
-from EmphysemaSVMLib.results.export import result_files, write_results
-from EmphysemaSVMLib.results.profiles import PLOTS
+from EmphysemaSVMLib.reports.export import result_files, write_results
+from EmphysemaSVMLib.reports.profiles import PLOTS
 from EmphysemaSVMLib.scene import nodes, views
 from EmphysemaSVMLib.scene.images import lies_on
 from EmphysemaSVMLib.scene.outputs import Outputs
@@ -46,7 +46,7 @@ class ResultsSection:
         if last is None or last.volumeNode is not self._ui.volumeSelector.currentNode():
             return None
         kept = last.segmentationNode.GetScene() and last.labelmapNode.GetScene()
-        return last if kept and lies_on(last.volumeNode, last.detection.volume.grid) else None
+        return last if kept and lies_on(last.volumeNode, last.detection.scan.grid) else None
 
     def forget(self) -> None:
         self._settling.stop()

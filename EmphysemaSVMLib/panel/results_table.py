@@ -6,20 +6,24 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
-from EmphysemaSVMLib.ct.phantom import SYNTHETIC_KEY
+from EmphysemaSVMLib.core.scan import SYNTHETIC_KEY
+from EmphysemaSVMLib.io.spreadsheet import write_to
 from EmphysemaSVMLib.panel.widgets import fill_rows
+from EmphysemaSVMLib.reports.table import COLUMNS, REGION, region_title
 from EmphysemaSVMLib.scene.nodes import Node
-from EmphysemaSVMLib.scene.outputs import MODEL_KEY, SENSITIVITY_KEY, read_table
-from EmphysemaSVMLib.spreadsheet import write_to
+from EmphysemaSVMLib.scene.outputs import MODEL_KEY, REMARKS_KEY, SENSITIVITY_KEY, read_table
 
 _ROW_PADDING_PX = 6
 
 
 def headline(table: Node, volume: Node) -> str:
     """The command line's sentence, spelt out here so that Slicer's translators find it."""
+    header, rows = read_table(table)
+    cells = (dict(zip(header, row, strict=True)) for row in rows)
+    shares = {row[REGION]: row[COLUMNS["emphysema_percent"]] for row in cells}
     both, right, left = (
-        _("not found") if share is None else f"{share:.1f}%"
-        for _region, share, *_others in read_table(table)[1][:3]
+        _("not found") if (share := shares[region_title(name)]) is None else f"{share:.1f}%"
+        for name in ("both", "right", "left")
     )
     sentence = _("{both} of the lungs show an emphysema pattern (right {right}, left {left}).")
     sentence = sentence.format(both=both, right=right, left=left)
@@ -32,7 +36,8 @@ def source(table: Node) -> str:
     """The panel's settings may have changed since."""
     model, sensitivity = table.GetAttribute(MODEL_KEY), table.GetAttribute(SENSITIVITY_KEY)
     text = _("{model}, at sensitivity {sensitivity}")
-    return str(text.format(model=model, sensitivity=sensitivity))
+    lines = [table.GetAttribute(REMARKS_KEY), text.format(model=model, sensitivity=sensitivity)]
+    return "\n".join(filter(None, lines))
 
 
 def show(table: Node, view: Any) -> None:

@@ -10,8 +10,8 @@ import slicer
 import slicer.util
 from slicer.i18n import tr as _
 
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.progress import Progress
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.progress import Progress
 
 _SECTIONS = ("detect", "results", "model", "retrain", "cohort", "advanced")
 

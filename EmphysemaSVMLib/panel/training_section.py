@@ -8,12 +8,12 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
+from EmphysemaSVMLib.core.progress import Progress
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.installing import ensure_training_packages
 from EmphysemaSVMLib.panel.model_section import TRAINED
 from EmphysemaSVMLib.panel.recipe_form import RecipeForm
 from EmphysemaSVMLib.panel.widgets import ask_save, fill_rows, use_fixed_font
-from EmphysemaSVMLib.progress import Progress
 from EmphysemaSVMLib.training.recipe import PRESETS
 from EmphysemaSVMLib.training.summary import card_text
 

@@ -9,7 +9,7 @@ import slicer
 import slicer.util
 from slicer.i18n import tr as _
 
-from EmphysemaSVMLib.results.table import Cell, cell_text
+from EmphysemaSVMLib.reports.table import Cell, cell_text
 
 
 class Availability:

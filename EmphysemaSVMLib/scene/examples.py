@@ -5,9 +5,8 @@ from collections.abc import Mapping
 import slicer
 import vtk
 
-from EmphysemaSVMLib.classes import EMPHYSEMA, NORMAL, recognise
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.results.segments import RESULT_TAG
+from EmphysemaSVMLib.core.classes import EMPHYSEMA, NORMAL, RESULT_TAG, recognise
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.images import image_from_segment
 from EmphysemaSVMLib.scene.nodes import Node, segments_of

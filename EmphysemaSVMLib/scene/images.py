@@ -9,11 +9,11 @@ import slicer.util
 import vtk
 from vtk.util import numpy_support
 
-from EmphysemaSVMLib.arrays import Array
-from EmphysemaSVMLib.ct.phantom import SYNTHETIC_KEY
-from EmphysemaSVMLib.ct.volume import Box, Grid
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.scene.nodes import Node
+from EmphysemaSVMLib.core.arrays import Array, Box
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.grid import Grid
+from EmphysemaSVMLib.core.scan import SYNTHETIC_KEY
+from EmphysemaSVMLib.scene.nodes import Node, segment_named, segments_of
 
 _SWAP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
@@ -28,7 +28,7 @@ def image_from_volume(node: Node) -> sitk.Image:
 
 
 def _check_volume(node: Node) -> None:
-    if node is None or not node.IsA("vtkMRMLVolumeNode") or node.IsA("vtkMRMLLabelMapVolumeNode"):
+    if not isinstance(node, slicer.vtkMRMLVolumeNode) or node.IsA("vtkMRMLLabelMapVolumeNode"):
         raise EmphysemaSVMError("Select a CT volume.")
     if node.GetImageData() is None:
         raise EmphysemaSVMError("The selected volume is empty. Load a CT into it.")
@@ -38,6 +38,18 @@ def revision(node: Node) -> tuple[object, ...]:
     """Changes whenever `image_from_volume` would."""
     _check_volume(node)
     return node.GetImageData().GetMTime(), _to_ras(node).tobytes()
+
+
+def painting(segmentation: Node) -> list[object]:
+    """Changes with every brush stroke, new name or move."""
+    segments = segments_of(segmentation).values()
+    layers = (segment.GetRepresentation("Binary labelmap") for segment in segments)
+    parent = segmentation.GetParentTransformNode()
+    return [
+        *(layer.GetMTime() for layer in layers if layer),
+        *(segment.GetName() for segment in segments),
+        parent and parent.GetTransformToWorldMTime(),
+    ]
 
 
 def lies_on(node: Node, grid: Grid) -> bool:
@@ -53,8 +65,7 @@ def _to_ras(node: Node) -> Array:
 
 def image_from_segment(segmentation: Node, segment_id: str, volume: Node) -> sitk.Image:
     """The segment in the volume's coordinates, through both nodes' transforms."""
-    if segmentation.GetSegmentation().GetSegment(segment_id) is None:
-        raise EmphysemaSVMError(f'The segmentation has no segment with the ID "{segment_id}".')
+    segment_named(segmentation, segment_id)
     segmentation.CreateBinaryLabelmapRepresentation()
     segmentation.GetBinaryLabelmapRepresentation(segment_id, mask := slicer.vtkOrientedImageData())
     if mask.IsEmpty():
@@ -109,10 +120,17 @@ def voxels(data: vtk.vtkImageData) -> Array:
 
 
 def _image(array: Array, to_ras: Array) -> sitk.Image:
+    image = sitk.GetImageFromArray(array, isVector=array.ndim > 3)
+    return _grid(image.GetSize(), to_ras).place(image)
+
+
+def grid_of(volume: Node) -> Grid:
+    _check_volume(volume)
+    return _grid(volume.GetImageData().GetDimensions(), _to_ras(volume))
+
+
+def _grid(size: tuple[int, ...], to_ras: Array) -> Grid:
     to_lps = (_SWAP_RAS_LPS @ to_ras)[:3]
     spacing = np.linalg.norm(to_lps[:, :3], axis=0)
-    image = sitk.GetImageFromArray(array, isVector=array.ndim > 3)
-    image.SetSpacing(spacing.tolist())
-    image.SetOrigin(to_lps[:, 3].tolist())
-    image.SetDirection((to_lps[:, :3] / spacing).ravel().tolist())
-    return image
+    fields = to_lps[:, 3], spacing, (to_lps[:, :3] / spacing).ravel()
+    return Grid(size, *(tuple(field.tolist()) for field in fields))

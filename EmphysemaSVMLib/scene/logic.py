@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 import slicer
 
 import EmphysemaSVMLib as lib
-from EmphysemaSVMLib import defaults
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.progress import Progress, silent
+from EmphysemaSVMLib.core import defaults
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.progress import Progress, silent
 from EmphysemaSVMLib.scene.storage import Stored
 
 if TYPE_CHECKING:
-    from EmphysemaSVMLib.model import Model
+    from EmphysemaSVMLib.emphysema.model import Model
     from EmphysemaSVMLib.scene.nodes import Node
     from EmphysemaSVMLib.scene.outputs import Outputs
     from EmphysemaSVMLib.training.recipe import Recipe
@@ -67,18 +67,13 @@ class EmphysemaSVMLogic:
 
         `lungsNode` is a segmentation with the user's own lungs or lobes.
         """
-        from EmphysemaSVMLib.ct.volume import Grid
         from EmphysemaSVMLib.scene.images import image_from_volume
-        from EmphysemaSVMLib.scene.lung_segments import lung_mask, suggest_lungs
+        from EmphysemaSVMLib.scene.lung_segments import lung_mask
         from EmphysemaSVMLib.scene.outputs import fill_outputs
 
-        image, mask, names = image_from_volume(volumeNode), None, None
-        if lungsNode is not None:
-            ids = suggest_lungs(lungsNode) if lungSegmentIDs is None else lungSegmentIDs
-            mask, names = lung_mask(lungsNode, ids, volumeNode, Grid.of(image))
         detection = lib.detect(
-            image, model, mask,
-            lobe_names=names, sensitivity=sensitivity, overlap=overlap, progress=progress,
+            image_from_volume(volumeNode), model, lung_mask(lungsNode, lungSegmentIDs, volumeNode),
+            sensitivity=sensitivity, overlap=overlap, progress=progress,
         )  # fmt: skip
         return fill_outputs(volumeNode, detection, segmentationNode, labelmapNode, tableNode)
 
@@ -108,6 +103,9 @@ class EmphysemaSVMLogic:
         segmentationNode: Node,
         classes: Mapping[str, str] | None = None,
         subject: str = "",
+        *,
+        lungsNode: Node | None = None,
+        lungSegmentIDs: Sequence[str] | None = None,
     ) -> Painted:
         """Add painted segments to the training set. `classes` maps segment IDs to class names.
 
@@ -117,32 +115,48 @@ class EmphysemaSVMLogic:
 
         classes = suggest_classes(segmentationNode) if classes is None else classes
         segments = assigned_segments(segmentationNode, classes, volumeNode)
-        painted = self._studyOf(volumeNode, subject).painted(segments)
+        painted = self._studyOf(volumeNode, subject, lungsNode, lungSegmentIDs).painted(segments)
         self.trainingSet = self.trainingSet.added(painted.regions)
         return painted
 
     def countTiles(
-        self, volumeNode: Node, segmentationNode: Node, segmentID: str, recipe: Recipe
+        self,
+        volumeNode: Node,
+        segmentationNode: Node,
+        segmentID: str,
+        recipe: Recipe,
+        *,
+        lungsNode: Node | None = None,
+        lungSegmentIDs: Sequence[str] | None = None,
     ) -> int:
         """How many tiles a segment would give; 0 if it is empty or outside the lungs."""
         from EmphysemaSVMLib.scene.examples import assigned_segments
         from EmphysemaSVMLib.training.tiling import label_tiles
 
-        study = self._studyOf(volumeNode)
+        study = self._studyOf(volumeNode, "", lungsNode, lungSegmentIDs)
         segments = assigned_segments(segmentationNode, {segmentID: segmentID}, volumeNode)
         try:
             return len(label_tiles(study.painted(segments).regions, recipe, limit=False).tiles)
         except EmphysemaSVMError:
             return 0
 
-    def _studyOf(self, volumeNode: Node, subject: str = "") -> Study:
+    def _studyOf(
+        self,
+        volumeNode: Node,
+        subject: str,
+        lungsNode: Node | None,
+        lungSegmentIDs: Sequence[str] | None,
+    ) -> Study:
         """The last one is kept, since finding its lungs is most of the work."""
         from EmphysemaSVMLib.scene.examples import patient_of
-        from EmphysemaSVMLib.scene.images import image_from_volume, revision
+        from EmphysemaSVMLib.scene.images import image_from_volume, painting, revision
+        from EmphysemaSVMLib.scene.lung_segments import lung_mask
 
-        key = (*revision(volumeNode), subject := subject or patient_of(volumeNode))
+        lungs = lungsNode and (painting(lungsNode), lungSegmentIDs and list(lungSegmentIDs))
+        key = (*revision(volumeNode), subject := subject or patient_of(volumeNode), lungs)
         if self._study is None or self._study[0] != key:
-            self._study = key, lib.Study(image_from_volume(volumeNode), subject)
+            mask = lung_mask(lungsNode, lungSegmentIDs, volumeNode)
+            self._study = key, lib.Study(image_from_volume(volumeNode), subject, mask)
         return self._study[1]
 
     def train(

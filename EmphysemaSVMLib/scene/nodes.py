@@ -4,6 +4,8 @@ from typing import Any
 
 import slicer.util
 
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+
 Node = Any
 """An MRML node. VTK's wrappers carry no types."""
 
@@ -50,9 +52,17 @@ def has_role(node: Node, role: str) -> bool:
     return bool(node.GetAttribute(_ROLE) == role)
 
 
+def segment_named(node: Node, segment_id: str) -> Node:
+    if (segment := node.GetSegmentation().GetSegment(segment_id)) is None:
+        raise EmphysemaSVMError(f'The segmentation has no segment with the ID "{segment_id}".')
+    return segment
+
+
 def segments_of(node: Node | None) -> dict[str, Node]:
     """By ID."""
     if node is None:
         return {}
+    if not isinstance(node, slicer.vtkMRMLSegmentationNode):
+        raise EmphysemaSVMError(f"Expected a segmentation node, not {type(node).__name__}.")
     segmentation = node.GetSegmentation()
     return {key: segmentation.GetSegment(key) for key in segmentation.GetSegmentIDs()}

@@ -9,12 +9,11 @@ import slicer
 import slicer.util
 import vtk
 
-from EmphysemaSVMLib.arrays import Array
-from EmphysemaSVMLib.classes import NORMAL, describe
-from EmphysemaSVMLib.ct.volume import Box
-from EmphysemaSVMLib.detection import Detection
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.results.table import Cell, Table, full_table
+from EmphysemaSVMLib.analysis import Detection
+from EmphysemaSVMLib.core.arrays import Array, Box
+from EmphysemaSVMLib.core.classes import NORMAL, describe
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.reports.table import Cell, Table, full_table, remarks
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.images import give_voxels, lies_on, segment_layer
 from EmphysemaSVMLib.scene.nodes import Node, output
@@ -22,6 +21,7 @@ from EmphysemaSVMLib.scene.segments import fill_segmentation
 
 MODEL_KEY, SENSITIVITY_KEY = "EmphysemaSVM.Model", "EmphysemaSVM.Sensitivity"
 """Attributes of the table node, which say where its figures came from."""
+REMARKS_KEY = "EmphysemaSVM.Remarks"
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def fill_outputs(
     # The user can delete nodes while detection runs.
     if any(node and node.GetScene() is None for node in (volume, segmentation, labelmap, table)):
         raise EmphysemaSVMError("The volume or an output was removed, so nothing was written.")
-    grid, classes = detection.volume.grid, detection.model.classes
+    grid, classes = detection.scan.grid, detection.model.classes
     if not lies_on(volume, grid):
         raise EmphysemaSVMError("The CT was moved or resampled after detection. Detect again.")
     labels, lungs = _stored_labels(detection)
@@ -54,9 +54,10 @@ def fill_outputs(
     give_voxels(labelmap, labels, grid)
     _colour(labelmap, output(volume, "Emphysema colours", "vtkMRMLColorTableNode"), classes)
     table = output(volume, nodes.TABLE, "vtkMRMLTableNode", table)
-    fill_table(table, *full_table(detection.results))
+    fill_table(table, *full_table(detection.findings))
     table.SetAttribute(MODEL_KEY, detection.model.name)
-    table.SetAttribute(SENSITIVITY_KEY, f"{detection.sensitivity:.2f}")
+    table.SetAttribute(SENSITIVITY_KEY, f"{detection.emphysema.sensitivity:.2f}")
+    table.SetAttribute(REMARKS_KEY, " ".join(remarks(detection.findings)))
     return Outputs(volume, segmentation, labelmap, table, detection)
 
 
@@ -65,9 +66,9 @@ def _stored_labels(detection: Detection) -> tuple[Array, Box]:
 
     `detection.labels` would write every voxel of the CT, and most lie outside the lungs.
     """
-    grid, box = detection.volume.grid, detection.tile_map.box
+    grid, box = detection.scan.grid, detection.anatomy.box
     labels = np.zeros(grid.size[::-1], np.uint8)
-    grid.orient(labels)[box] = detection.label_array[box]
+    grid.orient(labels)[box] = detection.emphysema.labels[box]
     first, last = grid.index_of([s.start for s in box]), grid.index_of([s.stop - 1 for s in box])
     spans = map(sorted, zip(first[::-1], last[::-1], strict=True))
     return labels, tuple(slice(int(low), int(high) + 1) for low, high in spans)

@@ -1,6 +1,6 @@
 """The HU histogram and the apex-to-base profile, as Slicer charts."""
 
-from EmphysemaSVMLib.results.profiles import PLOTS, SIDE_COLOURS
+from EmphysemaSVMLib.reports.profiles import PLOTS, SIDE_COLOURS
 from EmphysemaSVMLib.scene.nodes import Node, output
 from EmphysemaSVMLib.scene.outputs import Outputs, fill_table
 

@@ -7,9 +7,9 @@ import numpy as np
 import slicer
 import vtk
 
-from EmphysemaSVMLib.classes import NORMAL, describe
-from EmphysemaSVMLib.ct.masks import bounding_box
-from EmphysemaSVMLib.results.segments import RESULT_TAG, terminology
+from EmphysemaSVMLib.core.classes import NORMAL, RESULT_TAG, describe
+from EmphysemaSVMLib.core.morphology import bounding_box
+from EmphysemaSVMLib.reports.segments import terminology
 from EmphysemaSVMLib.scene.images import voxels
 from EmphysemaSVMLib.scene.nodes import Node, segments_of
 

@@ -10,11 +10,11 @@ import slicer.util
 import vtk
 from scipy import ndimage
 
-from EmphysemaSVMLib.arrays import Array
-from EmphysemaSVMLib.classes import EMPHYSEMA, NORMAL
-from EmphysemaSVMLib.ct.lungs import LEFT
-from EmphysemaSVMLib.ct.phantom import Phantom, chest_phantom
-from EmphysemaSVMLib.model import bundled_model
+from EmphysemaSVMLib.anatomy.phantom import Phantom, chest_phantom
+from EmphysemaSVMLib.anatomy.sides import LEFT
+from EmphysemaSVMLib.core.arrays import Array
+from EmphysemaSVMLib.core.classes import EMPHYSEMA, NORMAL
+from EmphysemaSVMLib.emphysema.model import bundled_model
 from EmphysemaSVMLib.scene.images import fill_volume
 from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
 from EmphysemaSVMLib.scene.nodes import Node

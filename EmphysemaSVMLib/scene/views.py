@@ -8,8 +8,7 @@ import slicer.util
 import vtk
 from scipy import ndimage
 
-from EmphysemaSVMLib.arrays import Floats
-from EmphysemaSVMLib.ct.volume import Box
+from EmphysemaSVMLib.core.arrays import Box, Floats
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.images import fill_volume, voxels
 from EmphysemaSVMLib.scene.nodes import Node, find_output, output
@@ -47,7 +46,7 @@ def show_for_painting(volume: Node) -> None:
 def jump_to_worst(outputs: Outputs) -> None:
     volume = outputs.volumeNode
     position = _to_world(volume).TransformPoint(
-        outputs.detection.volume.grid.index_of(_worst(outputs))
+        outputs.detection.scan.grid.index_of(_worst(outputs))
     )
     for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
         view.JumpSliceByOffsetting(*position)
@@ -55,9 +54,9 @@ def jump_to_worst(outputs: Outputs) -> None:
 
 def _worst(outputs: Outputs) -> tuple[int, ...]:
     """The emphysema voxel with the most emphysema around it, or else the middle of a lung."""
-    spacing_mm = np.array(outputs.detection.volume.grid.spacing_mm)
+    spacing_mm = np.array(outputs.detection.scan.grid.spacing_mm)
     steps = np.maximum(np.rint(_SAMPLE_MM / spacing_mm), 1).astype(int)
-    labels = outputs.detection.label_array[:: steps[0], :: steps[1], :: steps[2]]
+    labels = outputs.detection.emphysema.labels[:: steps[0], :: steps[1], :: steps[2]]
     found = labels > (1 if labels.max() > 1 else 0)
     around = ndimage.gaussian_filter(
         found.astype(np.float32), _WORST_REGION_MM / 3 / (steps * spacing_mm)
@@ -101,9 +100,9 @@ def has_3d_view() -> bool:
 def preview(outputs: Outputs, sensitivity: float) -> None:
     """Relabel only the slices on view, and show them in place of the segments."""
     labelmap, detection = outputs.labelmapNode, outputs.detection
-    labels = detection.volume.grid.orient(voxels(labelmap.GetImageData()))
+    labels = detection.scan.grid.orient(voxels(labelmap.GetImageData()))
     for box in visible_planes(outputs):
-        detection.labeller.fill(labels, 1 - sensitivity, box)
+        detection.emphysema.fill(labels, 1 - sensitivity, box)
     labelmap.GetImageData().Modified()
     outputs.segmentationNode.SetDisplayVisibility(False)
     slicer.util.setSliceViewerLayers(label=labelmap, labelOpacity=0.5)
@@ -116,7 +115,7 @@ def end_preview(outputs: Outputs) -> None:
 
 def visible_planes(outputs: Outputs) -> Iterator[Box]:
     """The planes of the lungs that slice views show. An oblique view has none."""
-    grid, lungs = outputs.detection.volume.grid, outputs.detection.tile_map.box
+    grid, lungs = outputs.detection.scan.grid, outputs.detection.anatomy.box
     to_index = _to_world(outputs.volumeNode).GetInverse()
     for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
         to_ras = slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3]

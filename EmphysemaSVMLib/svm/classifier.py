@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from EmphysemaSVMLib.arrays import Array, Floats, Ints
+from EmphysemaSVMLib.core.arrays import Array, Floats, Ints
 from EmphysemaSVMLib.svm.kernels import Kernel
 
 _TILES_PER_BLOCK = 96

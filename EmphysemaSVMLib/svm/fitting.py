@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
-from EmphysemaSVMLib.arrays import Floats, Ints, Mask
-from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.arrays import Floats, Ints, Mask
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.svm.classifier import Classifier, class_pairs
 from EmphysemaSVMLib.svm.grids import powers
 from EmphysemaSVMLib.svm.kernels import Kernel
@@ -126,6 +125,8 @@ class TrainingPart:
 
 def calibrate(samples: Samples, decisions: Floats, rows: Mask) -> Floats:
     """Fit `Classifier.calibration` to the held-out decisions of `rows`."""
+    from sklearn.linear_model import LogisticRegression
+
     if samples.base:
         return samples.base.calibration  # a few painted regions must not shift the whole scan
     rows = rows & (samples.classes >= 0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from EmphysemaSVMLib.arrays import Ints
+from EmphysemaSVMLib.core.arrays import Ints
 
 
 def groups_per_class(groups: Ints, classes: Ints) -> Ints:

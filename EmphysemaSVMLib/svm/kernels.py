@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from EmphysemaSVMLib.arrays import Floats
-from EmphysemaSVMLib.errors import EmphysemaSVMError, require_within
+from EmphysemaSVMLib.core.arrays import Floats
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError, require_within
 
 PARAMETERS = {"linear": (), "rbf": ("sigma",), "polynomial": ("gamma", "delta", "degree")}
 
@@ -21,12 +21,16 @@ class Kernel:
     degree: int = 3
 
     def __post_init__(self) -> None:
-        if self.name not in PARAMETERS:
+        if not isinstance(self.name, str) or self.name not in PARAMETERS:
             raise EmphysemaSVMError(f"Choose the SVM kernel from {', '.join(PARAMETERS)}.")
-        require_within("σ", self.sigma, 1e-6, 1e6)
-        require_within("γ", self.gamma, 1e-6, 1e3)
-        require_within("δ", self.delta, 0, 1e3)
-        require_within("The degree", self.degree, 1, 8, whole=True)
+        checked = {
+            "sigma": require_within("σ", self.sigma, 1e-6, 1e6),
+            "gamma": require_within("γ", self.gamma, 1e-6, 1e3),
+            "delta": require_within("δ", self.delta, 0, 1e3),
+            "degree": require_within("The degree", self.degree, 1, 8, whole=True),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
 
     @property
     def parameters(self) -> dict[str, float]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from EmphysemaSVMLib.arrays import Floats, Ints, Mask
+from EmphysemaSVMLib.core.arrays import Floats, Ints, Mask
 
 SCORES = ("accuracy", "sensitivity", "specificity", "auc")
 _RESAMPLES = 500

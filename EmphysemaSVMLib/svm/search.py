@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from EmphysemaSVMLib.arrays import Floats, Ints, Mask
-from EmphysemaSVMLib.progress import Progress, in_threads, part, silent
+from EmphysemaSVMLib.core.arrays import Floats, Ints, Mask
+from EmphysemaSVMLib.core.progress import Progress, in_threads, part, silent
 from EmphysemaSVMLib.svm.classifier import Classifier, calibrated, vote
 from EmphysemaSVMLib.svm.fitting import Samples, TrainingPart, calibrate, not_converged
 from EmphysemaSVMLib.svm.grids import ParameterGrid, Point
@@ -130,6 +129,8 @@ class CrossValidation:
                     int(machines.support.sum()),
                     machines.converged,
                 )
+
+        from threadpoolctl import threadpool_limits
 
         with threadpool_limits(1):  # the cores are already busy with one fit each
             in_threads(fit, list(paths), progress, "Searching SVM parameters", cancelled)

@@ -7,22 +7,18 @@ the optimality (KKT) conditions are checked on the rest, so the optimum is the w
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
-from sklearn import config_context
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.svm import SVC
 
-from EmphysemaSVMLib.arrays import Floats, Mask
+from EmphysemaSVMLib.core.arrays import Floats, Mask
 
 MAX_ITERATIONS = 300_000
 _TOLERANCE = 1e-3  # SVC's own
 _MANY_ROWS = 1000
 _EASY_COST = 32  # in units of the kernel's diagonal; up to here a cold start is quick
 _MAX_KERNEL_VALUE = 1e36  # SVC keeps the kernel in single precision
-
-# Solution.converged carries this instead. catch_warnings() is not safe across threads.
-warnings.filterwarnings("ignore", "Solver terminated early", ConvergenceWarning)
 
 
 @dataclass(frozen=True)
@@ -35,12 +31,21 @@ class Solution:
     converged: bool
 
 
-class _BareSVC(SVC):
-    """Skips checking our own labels, which takes as long as a small fit and holds the GIL."""
+@cache
+def _svc() -> Any:
+    """SVC, without its check of our own labels: that holds the GIL for as long as a small fit."""
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.svm import SVC
 
-    def _validate_targets(self, y: Mask) -> Floats:
-        self.classes_, self.class_weight_ = np.arange(2), np.ones(2)
-        return y.astype(float)
+    # Solution.converged carries this instead. catch_warnings() is not safe across threads.
+    warnings.filterwarnings("ignore", "Solver terminated early", ConvergenceWarning)
+
+    class BareSVC(SVC):
+        def _validate_targets(self, y: Mask) -> Floats:
+            self.classes_, self.class_weight_ = np.arange(2), np.ones(2)
+            return y.astype(float)
+
+    return BareSVC
 
 
 def solve_path(
@@ -97,6 +102,8 @@ def _solve(
     gram: Floats, signs: Floats, cost: Floats, working: Mask, merged: Mask, max_iterations: int
 ) -> Solution:
     """Optimise the `working` samples. The `merged` ones of a class act as one, at their mean."""
+    from sklearn import config_context
+
     rows, sides = np.flatnonzero(working), np.unique(signs[merged])
     shares = cost * (merged & (signs == sides[:, None]))
     totals = shares.sum(axis=1)
@@ -110,7 +117,7 @@ def _solve(
         centre = small[len(rows) :].mean(axis=0)
         centre -= centre[len(rows) :].mean() / 2
         small -= centre + centre[:, None]
-    svm = _BareSVC(
+    svm = _svc()(
         kernel=lambda matrix, _: matrix,  # like "precomputed", without the checks
         max_iter=max_iterations,
         shrinking=small is gram or len(rows) > _MANY_ROWS,  # a small working set gains nothing

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from EmphysemaSVMLib.arrays import Array
+from EmphysemaSVMLib.core.arrays import Array
 
 MAX_LEVELS = 128
 MAX_SIDE = 128  # its square is counted in int16

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
-from EmphysemaSVMLib.arrays import Array, Floats, Mask
+from EmphysemaSVMLib.core.arrays import Array, Floats, Mask
 from EmphysemaSVMLib.texture import density, gldm, glrlm, holes, sgldm
 from EmphysemaSVMLib.texture.directions import ANGLES
-from EmphysemaSVMLib.texture.settings import Settings
+from EmphysemaSVMLib.texture.texture import Texture
 from EmphysemaSVMLib.texture.tiles import Tiles
+
+AnyTexture = TypeVar("AnyTexture", bound=Texture)
 
 _ON_GREY_LEVELS = {"sgldm": sgldm, "glrlm": glrlm, "gldm": gldm}
 _ON_HU = {"density": density, "holes": holes}
@@ -17,10 +20,10 @@ _PIXELS_PER_BATCH = 2**19  # few, long calls let threads run side by side
 _GROWS_WITH_AREA = np.array([name.endswith("non_uniformity") for name in glrlm.MEASURES])
 
 
-def feature_names(settings: Settings) -> list[str]:
-    angles = [""] if settings.average_directions else [f"_{angle}deg" for angle in ANGLES]
+def feature_names(texture: Texture) -> list[str]:
+    angles = [""] if texture.average_directions else [f"_{angle}deg" for angle in ANGLES]
     names = []
-    for name in settings.feature_sets:
+    for name in texture.feature_sets:
         if name in _ON_HU:
             names += [f"{name}_{measure}" for measure in _ON_HU[name].NAMES]
             continue
@@ -30,45 +33,45 @@ def feature_names(settings: Settings) -> list[str]:
     return names
 
 
-def features(tiles: Tiles, settings: Settings) -> Floats:
+def features(tiles: Tiles, texture: Texture) -> Floats:
     """One row per tile, in the order of `feature_names`."""
-    step = max(_PIXELS_PER_BATCH // settings.tile_px**2, 1)
-    batches = [_features(tiles[at : at + step], settings) for at in range(0, len(tiles), step)]
-    return np.concatenate(batches) if batches else np.empty((0, len(feature_names(settings))))
+    step = max(_PIXELS_PER_BATCH // texture.tile_px**2, 1)
+    batches = [_features(tiles[at : at + step], texture) for at in range(0, len(tiles), step)]
+    return np.concatenate(batches) if batches else np.empty((0, len(feature_names(texture))))
 
 
-def _features(tiles: Tiles, settings: Settings) -> Floats:
-    levels = grey_levels(tiles, settings)
+def _features(tiles: Tiles, texture: Texture) -> Floats:
+    levels = grey_levels(tiles, texture)
     columns = []
-    for name in settings.feature_sets:
+    for name in texture.feature_sets:
         if name in _ON_HU:
-            columns.append(_ON_HU[name].compute(tiles.hu, tiles.mask, settings.pixel_mm))
+            columns.append(_ON_HU[name].compute(tiles.hu, tiles.mask, texture))
             continue
-        values = _ON_GREY_LEVELS[name].compute(levels, settings.grey_levels)
+        values = _ON_GREY_LEVELS[name].compute(levels, texture.grey_levels)
         if name == "glrlm":
             # As if the tile were whole, so that a tile cut by the pleura compares with others.
             pixels = np.maximum(np.count_nonzero(tiles.mask, axis=(1, 2)), 1)
             values[..., _GROWS_WITH_AREA] *= (tiles.mask[0].size / pixels)[:, None, None, None]
-        values = values.mean(axis=2) if settings.average_directions else values
+        values = values.mean(axis=2) if texture.average_directions else values
         columns.append(values.reshape(len(tiles), -1))
     return np.hstack(columns, dtype=np.float64)
 
 
-def fitted_window(tiles: Tiles, settings: Settings) -> Callable[[Mask], Settings]:
-    """Gives, for some training rows, the settings with an open HU window closed around those."""
+def fitted_window(tiles: Tiles, texture: AnyTexture) -> Callable[[Mask], AnyTexture]:
+    """Gives, for some training rows, the texture with an open HU window closed around those."""
     lowest = tiles.hu.min(axis=(1, 2), where=tiles.mask, initial=4094)
     highest = tiles.hu.max(axis=(1, 2), where=tiles.mask, initial=-4095)
 
-    def fit(rows: Mask) -> Settings:
+    def fit(rows: Mask) -> AnyTexture:
         low, high = float(lowest[rows].min()), float(highest[rows].max())
-        return replace(settings, window_hu=settings.window_hu or (low, max(high, low + 1)))
+        return replace(texture, window_hu=texture.window_hu or (low, max(high, low + 1)))
 
     return fit
 
 
-def grey_levels(tiles: Tiles, settings: Settings) -> Array:
+def grey_levels(tiles: Tiles, texture: Texture) -> Array:
     """Levels from 1 in equal steps across the window, and 0 outside the mask."""
-    assert settings.window_hu is not None, "training fits the window before it asks for features"
-    low, high = settings.window_hu
-    steps = (tiles.hu - low) * (settings.grey_levels / (high - low))
-    return (np.clip(steps, 0, settings.grey_levels - 1).astype(np.uint8) + 1) * tiles.mask
+    assert texture.window_hu is not None, "training fits the window before it asks for features"
+    low, high = texture.window_hu
+    steps = (tiles.hu - low) * (texture.grey_levels / (high - low))
+    return (np.clip(steps, 0, texture.grey_levels - 1).astype(np.uint8) + 1) * tiles.mask

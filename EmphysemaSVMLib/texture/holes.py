@@ -2,13 +2,10 @@
 
 import numpy as np
 
-from EmphysemaSVMLib.arrays import Floats, Mask
+from EmphysemaSVMLib.core.arrays import Floats, Mask
 from EmphysemaSVMLib.texture.masked import log_tissue, percentiles
+from EmphysemaSVMLib.texture.texture import Texture
 
-_SMALL_MM, _LARGE_MM, _BACKGROUND_MM = 1.1, 2.2, 5.0
-_CENTRE_MM = 5.5
-_VESSEL_CAP = 0.2  # in log tissue above the median: vessels must not lift the background
-_MIN_SUPPORT = 0.6
 _PERCENTILES = (0, 3, 15, 85)
 
 NAMES = (
@@ -23,16 +20,18 @@ NAMES = (
 )
 
 
-def compute(hu: Floats, mask: Mask, pixel_mm: float) -> Floats:
+def compute(hu: Floats, mask: Mask, texture: Texture) -> Floats:
     """(n, len(NAMES)) for tiles (n, size, size), from Gaussian means of `log_tissue`.
 
     Depth is a spot's mean less the background's. Roundness is high only where the image curves
     up in every direction, so a streak has none. The central measures tie the answer to the
     middle of the tile, which is where it will be drawn.
     """
-    size, weight, tissue = hu.shape[1], mask.astype(np.float32), log_tissue(hu)
+    scales, pixel_mm = texture.spots, texture.pixel_mm
+    assert pixel_mm is not None
+    size, weight, tissue = hu.shape[1], mask.astype(np.float32), log_tissue(hu, texture.tissue)
     median = percentiles(tissue, mask, [50])[:, :, None]
-    tissue = np.minimum(tissue - median, _VESSEL_CAP) * weight
+    tissue = np.minimum(tissue - median, scales.vessel_cap) * weight
     offsets = np.arange(size, dtype=np.float32) * pixel_mm
 
     def mean(sigma_mm: float) -> tuple[Floats, Floats]:
@@ -42,12 +41,12 @@ def compute(hu: Floats, mask: Mask, pixel_mm: float) -> Floats:
         return gaussian @ tissue @ gaussian / (support + 1e-4), support
 
     (small, support), (large, _), (background, _) = map(
-        mean, (_SMALL_MM, _LARGE_MM, _BACKGROUND_MM)
+        mean, (scales.small_mm, scales.large_mm, scales.background_mm)
     )
-    firm = mask & (support > _MIN_SUPPORT)  # a mean of a few edge pixels is mostly noise
+    firm = mask & (support > scales.min_support)
     firm |= mask & ~firm.any(axis=(1, 2), keepdims=True)
     columns = []
-    for spots, sigma_mm in ((small, _SMALL_MM), (large, _LARGE_MM)):
+    for spots, sigma_mm in ((small, scales.small_mm), (large, scales.large_mm)):
         step = int(np.clip(round(sigma_mm / pixel_mm), 1, size // 4))
         roundness = _roundness(spots, step) * firm[:, step:-step, step:-step]
         columns += [
@@ -56,7 +55,7 @@ def compute(hu: Floats, mask: Mask, pixel_mm: float) -> Floats:
             roundness.max(axis=(1, 2)),
             roundness.sum(axis=(1, 2)) / np.maximum(np.count_nonzero(firm, axis=(1, 2)), 1),
         ]
-    bell = np.exp(-0.5 * ((offsets - offsets.mean()) / _CENTRE_MM) ** 2)
+    bell = np.exp(-0.5 * ((offsets - offsets.mean()) / scales.centre_mm) ** 2)
     centre = bell[:, None] * bell
     firm_centre = firm * centre
     columns += [

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from EmphysemaSVMLib.arrays import Floats, Mask
+from EmphysemaSVMLib.core.arrays import Floats, Mask
+from EmphysemaSVMLib.texture.texture import Tissue
 
 _ABOVE_ALL = np.float32(99)
-_NOISE_FLOOR_HU = 40  # keeps the logarithm steady near air
 
 
-def log_tissue(hu: Floats) -> Floats:
+def log_tissue(hu: Floats, tissue: Tissue) -> Floats:
     """The log of density above air. A hole then has one depth at any inflation of the lung."""
-    return np.log(np.maximum(hu, -1010) + np.float32(1000 + _NOISE_FLOOR_HU))
+    return np.log(np.maximum(hu, tissue.lowest_hu) + np.float32(1000 + tissue.noise_floor_hu))
 
 
 def percentiles(values: Floats, mask: Mask, wanted: Sequence[float]) -> Floats:

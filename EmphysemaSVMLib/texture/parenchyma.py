@@ -1,14 +1,12 @@
 """The pixels of a lung whose texture tells of emphysema."""
 
-from EmphysemaSVMLib.arrays import Floats, Mask
-
-_DENSE_HU = -700
-_WALL_HU = -550
+from EmphysemaSVMLib.core.arrays import Floats, Mask
+from EmphysemaSVMLib.texture.texture import Tissue
 
 
-def parenchyma(hu: Floats, lungs: Mask) -> Mask:
+def parenchyma(hu: Floats, lungs: Mask, tissue: Tissue) -> Mask:
     """Without vessels, chest wall and the pixels beside them, where small airways lie too."""
-    kept, clear = lungs & (hu <= _DENSE_HU), hu <= _WALL_HU
+    kept, clear = lungs & (hu <= tissue.dense_hu), hu <= tissue.wall_hu
     kept[1:] &= clear[:-1]
     kept[:-1] &= clear[1:]
     kept[:, 1:] &= clear[:, :-1]

@@ -8,9 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.sparse import csr_array
 
-from EmphysemaSVMLib.arrays import Array, Floats, Ints, Mask
-
-_MIN_SHARE = 0.15
+from EmphysemaSVMLib.core.arrays import Array, Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -59,8 +57,3 @@ def _spans(length: int, first: tuple[int, ...], tile_px: int) -> csr_array:
     """A row for each tile, with ones at its pixels."""
     offsets = np.arange(length) - np.array(first)[:, None]
     return csr_array((offsets >= 0) & (offsets < tile_px), dtype=np.float32)
-
-
-def enough(share: Floats) -> Mask:
-    """Whether a tile with this share of its pixels inside the mask has a texture to speak of."""
-    return share >= _MIN_SHARE

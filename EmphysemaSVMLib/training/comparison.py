@@ -5,9 +5,10 @@ from dataclasses import replace
 from itertools import product
 from typing import Any
 
-from EmphysemaSVMLib.progress import Progress, part, silent
+from EmphysemaSVMLib.core.errors import require_extra
+from EmphysemaSVMLib.core.progress import Progress, part, silent
 from EmphysemaSVMLib.svm.kernels import PARAMETERS
-from EmphysemaSVMLib.training.recipe import PRESETS, Recipe
+from EmphysemaSVMLib.training.recipe import PRESETS, Recipe, checked_recipe
 from EmphysemaSVMLib.training.regions import Region
 from EmphysemaSVMLib.training.summary import headline_scores
 from EmphysemaSVMLib.training.tiling import label_tiles
@@ -22,11 +23,12 @@ def compare(
     regions: Sequence[Region], recipe: Recipe | None = None, progress: Progress = silent
 ) -> list[dict[str, Any]]:
     """Nine training reports, from the same tiles and split. A value set by hand stays fixed."""
-    recipe = recipe or PRESETS["paper"]
+    require_extra("train", "sklearn")
+    recipe = checked_recipe(recipe) or PRESETS["paper"]
     check_classes(regions)
     labelled, reports = label_tiles(regions, recipe), []
     for done, (name, kernel) in enumerate(_CELLS):
-        tiles = replace(labelled, settings=replace(labelled.settings, feature_sets=(name,)))
+        tiles = replace(labelled, method=replace(labelled.method, feature_sets=(name,)))
         cell = recipe.changed(feature_sets=(name,), kernel=kernel, refine=False)
         share = part(progress, done / len(_CELLS), (done + 1) / len(_CELLS))
         reports.append(train_tiles(tiles, cell, None, f"{name.upper()}, {kernel}", share).report)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from EmphysemaSVMLib.arrays import Floats, Ints, Mask
-from EmphysemaSVMLib.classes import EMPHYSEMA, NORMAL
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.model import Model, bundled_model
-from EmphysemaSVMLib.progress import Progress, silent
+from EmphysemaSVMLib.core.arrays import Floats, Ints, Mask
+from EmphysemaSVMLib.core.classes import EMPHYSEMA, NORMAL
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.progress import Progress, silent
+from EmphysemaSVMLib.emphysema.model import Model, chosen_model
 from EmphysemaSVMLib.svm.scores import score
 from EmphysemaSVMLib.texture.features import features
 from EmphysemaSVMLib.training.recipe import Recipe
@@ -21,9 +21,9 @@ def evaluate(
     regions: Sequence[Region], model: Model | None = None, progress: Progress = silent
 ) -> dict[str, Any]:
     """Scores on tiles cut as they were for the model's training. Needs no scikit-learn."""
-    model = model or bundled_model()
+    model = chosen_model(model)
     inside = model.card.get("recipe", {}).get("tiles_inside", False)
-    recipe = Recipe(model.settings, tiles_inside=inside)
+    recipe = Recipe(model.method, tiles_inside=inside)
     labelled = label_tiles(regions, recipe, progress, limit=False)
     unknown = [name for name in labelled.class_names if name not in (*model.classes, EMPHYSEMA)]
     if unknown and NORMAL not in labelled.class_names:  # one of them may be meant as normal
@@ -31,7 +31,7 @@ def evaluate(
             f"None of the classes ({', '.join(labelled.class_names[:8])}) is normal lung. "
             'Name one "normal".'
         )
-    channels = model.channels(features(labelled.tiles, model.settings))
+    channels = model.channels(features(labelled.tiles, model.method))
     return score_tiles(labelled, model.classes, channels, np.ones(len(channels), bool))
 
 

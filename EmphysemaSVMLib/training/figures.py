@@ -1,12 +1,17 @@
 """The plots of a training report."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from matplotlib.figure import Figure
 
+from EmphysemaSVMLib.core.errors import require_extra
 from EmphysemaSVMLib.training.summary import headline_scores, score_sets
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _SURFACES = {
     "accuracy": ("Cross-validated accuracy (%)", 100),
@@ -23,6 +28,9 @@ def figures(report: dict[str, Any]) -> Iterator[tuple[str, Figure]]:
 
 
 def _blank(title: str) -> tuple[Figure, Any]:
+    require_extra("train", "matplotlib")
+    from matplotlib.figure import Figure
+
     figure = Figure((5.6, 4.2), dpi=110, layout="constrained")
     axes = figure.subplots()
     axes.set_title(title, parse_math=False)

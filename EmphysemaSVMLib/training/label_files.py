@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from EmphysemaSVMLib.classes import EMPHYSEMA, MAX_CLASSES, NORMAL, recognise
-from EmphysemaSVMLib.ct.masks import segment_mask, segment_names
-from EmphysemaSVMLib.ct.reading import read_image
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.model import bundled_model
-from EmphysemaSVMLib.results.segments import RESULT_TAG
+from EmphysemaSVMLib.core.classes import EMPHYSEMA, MAX_CLASSES, NORMAL, RESULT_TAG, recognise
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.emphysema.model import bundled_model
+from EmphysemaSVMLib.io.images import read_image
+from EmphysemaSVMLib.io.segment_files import segment_mask, segment_names
 
 Found = Iterator[tuple[str, str | None, sitk.Image]]
 

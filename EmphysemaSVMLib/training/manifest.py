@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from EmphysemaSVMLib.classes import canonical
-from EmphysemaSVMLib.ct.reading import read_ct, read_lung_mask
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.job import Job
-from EmphysemaSVMLib.progress import Progress, silent
-from EmphysemaSVMLib.spreadsheet import Row, read_rows
+from EmphysemaSVMLib.core.classes import canonical
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError, as_path
+from EmphysemaSVMLib.core.progress import Progress, silent
+from EmphysemaSVMLib.io.images import read_ct
+from EmphysemaSVMLib.io.segment_files import read_lung_mask
+from EmphysemaSVMLib.io.sources import ScanFiles
+from EmphysemaSVMLib.io.spreadsheet import Row, read_rows
 from EmphysemaSVMLib.training.label_files import read_segments
 from EmphysemaSVMLib.training.regions import Region, Segment, Study
 
@@ -46,7 +47,7 @@ def read_manifest(
 
     `classes` gives the class, or "skip", for a segment's name, a label value or a `class` cell.
     """
-    rows, manifest = read_rows(Path(path), "image"), Manifest()
+    rows, manifest = read_rows(as_path("The manifest", path), "image"), Manifest()
     assigned = _Classes(classes or {})
     jobs = [*map(_checked, rows)]  # before any image is read, so that any slip shows at once
     for done, (row, job) in enumerate(zip(rows, jobs, strict=True)):
@@ -60,13 +61,13 @@ def read_manifest(
         manifest.notes.extend(f"{row}: {note}" for note in notes)
     if unused := [*assigned.unused.values()]:
         raise EmphysemaSVMError(
-            f'--class names "{unused[0]}", but no segment, label value or class in {path} does.'
+            f'classes= names "{unused[0]}", but no segment, label value or class in {path} does.'
         )
     return manifest
 
 
-def _checked(row: Row) -> Job:
-    job = Job.listed(row)
+def _checked(row: Row) -> ScanFiles:
+    job = ScanFiles.listed(row)
     if not row["subject"]:
         raise EmphysemaSVMError(f'{row} has no "subject".')
     if bool(row["labels"]) == bool(row["class"]):
@@ -74,11 +75,11 @@ def _checked(row: Row) -> Job:
     return job
 
 
-def _read(row: Row, job: Job, classes: _Classes) -> tuple[list[Region], list[str]]:
+def _read(row: Row, job: ScanFiles, classes: _Classes) -> tuple[list[Region], list[str]]:
     whole = row["class"] and classes.of(row["class"], canonical(row["class"]))
     if whole == _SKIP:
         return [], []
-    lung_mask = read_lung_mask(job.lung_mask)[0] if job.lung_mask else None
+    lung_mask = read_lung_mask(job.lung_mask) if job.lung_mask else None
     study = Study(read_ct(job.source, job.series), _spaced(row["subject"]), lung_mask)
     if whole:
         return [study.whole(whole)], []
@@ -86,7 +87,8 @@ def _read(row: Row, job: Job, classes: _Classes) -> tuple[list[Region], list[str
     for name, suggested, mask in read_segments(row.path("labels")):
         if (tissue_class := classes.of(name, suggested)) is None:
             notes.append(
-                f'left out "{name}", which names no class. Assign it with --class "{name}=CLASS".'
+                f'left out "{name}", which names no class. '
+                f'Assign it with classes={{"{name}": "CLASS"}}.'
             )
         elif tissue_class != _SKIP:
             segments.append(Segment(name, tissue_class, mask))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from EmphysemaSVMLib.arrays import Ints
-from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.arrays import Ints
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.svm.folds import assign_folds, groups_per_class
 from EmphysemaSVMLib.svm.search import NO_FOLD
 from EmphysemaSVMLib.training.recipe import Recipe

@@ -3,19 +3,28 @@
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from EmphysemaSVMLib import defaults
-from EmphysemaSVMLib.errors import EmphysemaSVMError, require_within
+from EmphysemaSVMLib.core import defaults
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError, require_type, require_within
+from EmphysemaSVMLib.emphysema.method import Method
 from EmphysemaSVMLib.svm.grids import ParameterGrid, paper_grid, quick_grid
 from EmphysemaSVMLib.svm.kernels import PARAMETERS, Kernel
 from EmphysemaSVMLib.texture.features import feature_names
-from EmphysemaSVMLib.texture.settings import Settings
+
+_LIMITS = {  # title, lowest, highest, whole
+    "c": ("C", 1e-6, 1e6, False),
+    "folds": ("The number of folds", 2, 50, True),
+    "test_fraction": ("The test fraction", 0, 0.5, False),
+    "normal_weight": ("The weight of normal lung", 0.01, 100, False),
+    "max_tiles": ("The tile limit", 20, 12_000, True),
+    "seed": ("The seed", 0, 2**32 - 1, True),
+}
 
 
 @dataclass(frozen=True)
 class Recipe:
     """An SVM parameter left at None is searched."""
 
-    settings: Settings = field(default_factory=Settings)
+    method: Method = field(default_factory=Method)
     kernel: str = defaults.KERNEL
     c: float | None = None
     sigma: float | None = None
@@ -39,16 +48,18 @@ class Recipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        by_hand = self._by_hand()
-        require_within("C", by_hand.pop("c", 1), 1e-6, 1e6)
-        Kernel(self.kernel, **by_hand)
+        require_type("The method", self.method, Method, "a model's method; use Recipe.changed()")
+        for name, (title, low, high, whole) in _LIMITS.items():
+            if (value := getattr(self, name)) is not None or name != "c":
+                object.__setattr__(self, name, require_within(title, value, low, high, whole))
+        by_hand = {name: value for name, value in self._by_hand().items() if name != "c"}
+        kernel = Kernel(self.kernel, **by_hand)
+        for name in by_hand:
+            object.__setattr__(self, name, getattr(kernel, name))
+        for name in ("balance", "tiles_inside", "refine"):
+            object.__setattr__(self, name, bool(getattr(self, name)))
         if self.search not in ("quick", "paper"):
             raise EmphysemaSVMError('The search must be "quick" or "paper".')
-        require_within("The number of folds", self.folds, 2, 50, whole=True)
-        require_within("The test fraction", self.test_fraction, 0, 0.5)
-        require_within("The weight of normal lung", self.normal_weight, 0.01, 100)
-        require_within("The tile limit", self.max_tiles, 20, 12_000, whole=True)
-        require_within("The seed", self.seed, 0, 2**32 - 1, whole=True)
 
     def check_parameters(self) -> None:
         """Refuse a value that this SVM kernel would silently ignore."""
@@ -61,7 +72,7 @@ class Recipe:
 
     def grid(self, **instead: list[float]) -> ParameterGrid:
         """The search's grid, overridden by `instead` and then by the values set by hand."""
-        quick = quick_grid(self.kernel, len(feature_names(self.settings)))
+        quick = quick_grid(self.kernel, len(feature_names(self.method)))
         # Four axes at the paper's step would take many times as long as its two.
         c_step = 2 if self.kernel == "polynomial" and self.gamma is None else 0.5
         grid = quick if self.search == "quick" else paper_grid(self.kernel, c_step)
@@ -69,16 +80,23 @@ class Recipe:
         return replace(grid, values={**grid.values, **instead, **by_hand})
 
     def changed(self, **choices: Any) -> "Recipe":
-        """A copy with other values for any of its own fields or those of its settings."""
-        texture = {f.name: choices.pop(f.name) for f in fields(Settings) if f.name in choices}
-        settings = replace(choices.pop("settings", self.settings), **texture)
-        return replace(self, settings=settings, **choices)
+        """A copy with other values for any of its own fields or those of its method."""
+        if unknown := choices.keys() - {f.name for f in (*fields(Method), *fields(self))}:
+            raise EmphysemaSVMError(f'A recipe has no choice named "{min(unknown)}".')
+        own = {f.name: choices.pop(f.name) for f in fields(Method) if f.name in choices}
+        method = replace(choices.pop("method", self.method), **own)
+        return replace(self, method=method, **choices)
+
+
+def checked_recipe(recipe: Recipe | None) -> Recipe | None:
+    require_type("The recipe", recipe, Recipe | None, 'a Recipe, such as PRESETS["paper"]')
+    return recipe
 
 
 PRESETS = {
     "default": Recipe(),
     "paper": Recipe(
-        Settings(
+        Method(
             feature_sets=("glrlm",),
             tile_px=40,
             pixel_mm=None,

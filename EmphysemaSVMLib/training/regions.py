@@ -1,7 +1,7 @@
 """Labelled regions: the pixels that training starts from."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,14 +9,16 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from EmphysemaSVMLib.arrays import Array, Ints, Mask
-from EmphysemaSVMLib.ct.harmonising import Measured
-from EmphysemaSVMLib.ct.lungs import find_lungs
-from EmphysemaSVMLib.ct.masks import LungMask, bounding_box, on_grid
-from EmphysemaSVMLib.ct.measuring import measure
-from EmphysemaSVMLib.ct.slabs import slab
-from EmphysemaSVMLib.ct.volume import Volume
-from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.anatomy.finding import anatomy_of
+from EmphysemaSVMLib.anatomy.lung_mask import LungMask
+from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError, require_type
+from EmphysemaSVMLib.core.grid import on_grid
+from EmphysemaSVMLib.core.morphology import bounding_box
+from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.scanner.harmonising import Measured
+from EmphysemaSVMLib.scanner.measuring import measure
+from EmphysemaSVMLib.scanner.slabs import slab
 
 _CONTEXT_MM = 36  # kept around a region, for the tiles centred on its edge
 _PATCH_MM = 130  # an image narrower than this is a piece of lung, not a chest
@@ -67,22 +69,20 @@ class Study:
     """A CT from which to take regions."""
 
     def __init__(
-        self, image: sitk.Image, subject: str = "", lung_mask: sitk.Image | None = None
+        self, image: sitk.Image, subject: str = "", lung_mask: sitk.Image | LungMask | None = None
     ) -> None:
-        self.volume = volume = Volume.of(image)
-        self.digest = hashlib.sha256(volume.hu.data).hexdigest()[:16]
-        self._subject = subject or self.digest
-        spacing_mm = volume.grid.spacing_mm
-        if lung_mask is not None:
-            self.lungs = LungMask(lung_mask, volume).sides
-        elif max(np.multiply(volume.hu.shape, spacing_mm)[1:]) < _PATCH_MM:
-            self.lungs = np.ones(volume.hu.shape, np.uint8)
+        self.scan = scan = Scan.of(image)
+        self.digest = hashlib.sha256(scan.hu.data).hexdigest()[:16]
+        self._subject = str(subject) or self.digest
+        spacing_mm = scan.grid.spacing_mm
+        if lung_mask is None and max(np.multiply(scan.hu.shape, spacing_mm)[1:]) < _PATCH_MM:
+            self.lungs = np.ones(scan.hu.shape, np.uint8)
         else:
-            self.lungs = find_lungs(volume.hu, spacing_mm)
+            self.lungs = anatomy_of(scan, lung_mask).sides
 
     @cached_property
     def measured(self) -> Measured:
-        return measure(self.volume.hu, self.lungs, self.volume.grid.spacing_mm)
+        return measure(self.scan.hu, self.lungs, self.scan.grid.spacing_mm)
 
     def whole(self, tissue_class: str) -> Region:
         """All of the lung in the image as one example."""
@@ -93,7 +93,9 @@ class Study:
         """Segments of one class merge. Only what lies in the lungs counts."""
         masks: dict[str, Mask] = {}
         for segment in segments:
-            mask = on_grid(segment.mask, self.volume.grid) > 0
+            require_type("Each segment", segment, Segment, "a Segment")
+            require_type("A segment's mask", segment.mask, sitk.Image, "a SimpleITK.Image")
+            mask = on_grid(segment.mask, self.scan.grid) > 0
             if not (in_lungs := mask & (self.lungs > 0)).any():
                 fault = "lies outside the lungs" if mask.any() else "is empty, or off the CT"
                 raise EmphysemaSVMError(
@@ -131,7 +133,7 @@ class Study:
     def _region(
         self, tissue_class: str, mask: Mask, corner: tuple[int, ...], max_slices: int
     ) -> Region:
-        slice_mm, row_mm, column_mm = self.volume.grid.spacing_mm
+        slice_mm, row_mm, column_mm = self.scan.grid.spacing_mm
         margins = round(_CONTEXT_MM / row_mm), round(_CONTEXT_MM / column_mm)
         filled = np.flatnonzero(mask.any(axis=(1, 2)))
         crops = []
@@ -139,13 +141,21 @@ class Study:
             painted = np.zeros(self.lungs.shape[1:], bool)
             painted[corner[1] :, corner[2] :][: mask.shape[1], : mask.shape[2]] = mask[level]
             index, box = corner[0] + level, bounding_box(painted, margins)
-            hu, lungs = self.volume.hu[:, *box], self.lungs[index, *box] > 0
+            hu, lungs = self.scan.hu[:, *box], self.lungs[index, *box] > 0
             averaged = np.rint(slab(hu, index, slice_mm)).astype(np.int16)
             crops.append(Crop(hu[index].copy(), averaged, lungs, painted[box].copy()))
         spacing_mm = row_mm, column_mm
         return Region(
             tissue_class, self._subject, self.digest, spacing_mm, self.measured, tuple(crops)
         )
+
+
+def checked_regions(regions: Sequence[Region]) -> Sequence[Region]:
+    wanted = "a list of regions, as in read_manifest(...).regions"
+    require_type("The examples", regions, list | tuple, wanted)
+    for region in regions:
+        require_type("Each example", region, Region, "a region")
+    return regions
 
 
 def evenly(length: int, count: int) -> Ints:

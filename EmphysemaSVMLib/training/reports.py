@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from EmphysemaSVMLib.files import check_free, staged, write_json
-from EmphysemaSVMLib.spreadsheet import write_rows
+from EmphysemaSVMLib.core.errors import as_path, require_type
+from EmphysemaSVMLib.io.files import check_free, staged, write_json
+from EmphysemaSVMLib.io.spreadsheet import write_rows
 from EmphysemaSVMLib.training.comparison import comparison_table
 from EmphysemaSVMLib.training.figures import STEMS, figures
 
@@ -25,8 +26,10 @@ def comparison_files(folder: Path) -> list[Path]:
 
 def write_report(report: dict[str, Any], folder: str | Path, overwrite: bool = False) -> None:
     """training.json, the two contour plots, the ROC curve and the confusion matrix."""
-    check_free(files := report_files(Path(folder)), overwrite)
-    with staged(Path(folder), last=TRAINING) as scratch:
+    require_type("The report", report, dict, "the report of what train() returns")
+    folder = as_path("The output folder", folder)
+    check_free(files := report_files(folder), overwrite)
+    with staged(folder, last=TRAINING) as scratch:
         write_json(report, scratch / TRAINING)
         for stem, figure in figures(report):
             figure.savefig(scratch / f"{stem}.png")
@@ -38,8 +41,10 @@ def write_comparison(
     reports: Sequence[dict[str, Any]], folder: str | Path, overwrite: bool = False
 ) -> None:
     """comparison.csv, every report in comparison.json, and the contour plots of each."""
-    check_free(comparison_files(Path(folder)), overwrite)
-    with staged(Path(folder), last=COMPARISON) as scratch:
+    require_type("The reports", reports, list | tuple, "what compare() returns")
+    folder = as_path("The output folder", folder)
+    check_free(comparison_files(folder), overwrite)
+    with staged(folder, last=COMPARISON) as scratch:
         write_rows(scratch / COMPARISON, *comparison_table(reports))
         write_json(reports, scratch / _REPORTS)
         for report in reports:

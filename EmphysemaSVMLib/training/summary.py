@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.model import Model
-from EmphysemaSVMLib.results.table import as_text
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError, require_type
+from EmphysemaSVMLib.emphysema.model import Model
+from EmphysemaSVMLib.reports.table import as_text
 from EmphysemaSVMLib.svm.scores import SCORES
 
 _SYMBOLS = {"C": "C", "sigma": "σ", "gamma": "γ", "delta": "δ", "degree": "degree"}
@@ -50,6 +50,7 @@ def score_sets(card: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def card_text(model: Model) -> str:
+    require_type("The model", model, Model, "a Model")
     try:
         return _card_text(model)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
@@ -57,16 +58,16 @@ def card_text(model: Model) -> str:
 
 
 def _card_text(model: Model) -> str:
-    card, settings = model.card, model.settings
-    assert settings.window_hu is not None
+    card, method = model.card, model.method
+    assert method.window_hu is not None
     lines = [
         f"{model.name} ({model.fingerprint})",
         f"Classes: {', '.join(model.classes)}",
         parameters_text(model),
-        f"Features: {', '.join(settings.feature_sets)}; {settings.grey_levels} grey levels from "
-        f"{settings.window_hu[0]:.0f} to {settings.window_hu[1]:.0f} HU",
-        f"Tiles: {settings.tile_px} pixels of {settings.pixel_mm:.3g} mm, "
-        + ("harmonised" if settings.harmonise else "not harmonised"),
+        f"Features: {', '.join(method.feature_sets)}; {method.grey_levels} grey levels from "
+        f"{method.window_hu[0]:.0f} to {method.window_hu[1]:.0f} HU",
+        f"Tiles: {method.tile_px} pixels of {method.pixel_mm:.3g} mm, "
+        + ("harmonised" if method.harmonise else "not harmonised"),
         "Trained on: "
         + ", ".join(f"{n} {name} tiles" for name, n in card.get("tiles", {}).items()),
     ]

@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from EmphysemaSVMLib.arrays import Floats, Ints, Mask
-from EmphysemaSVMLib.classes import KNOWN
-from EmphysemaSVMLib.ct.harmonising import Harmoniser
-from EmphysemaSVMLib.ct.masks import bounding_box
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.planes import Plane
-from EmphysemaSVMLib.progress import Progress, in_threads, silent
+from EmphysemaSVMLib.core.arrays import Floats, Ints, Mask
+from EmphysemaSVMLib.core.classes import KNOWN
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.morphology import bounding_box
+from EmphysemaSVMLib.core.progress import Progress, in_threads, silent
+from EmphysemaSVMLib.emphysema.method import Method
+from EmphysemaSVMLib.emphysema.planes import Plane
+from EmphysemaSVMLib.scanner.harmonising import Harmoniser
 from EmphysemaSVMLib.texture import tiles
-from EmphysemaSVMLib.texture.settings import Settings
 from EmphysemaSVMLib.texture.tiles import Tiles
 from EmphysemaSVMLib.training.recipe import Recipe
-from EmphysemaSVMLib.training.regions import Crop, Region, evenly, fair_shares
+from EmphysemaSVMLib.training.regions import Crop, Region, checked_regions, evenly, fair_shares
 
 _TILES_PER_WIDTH = 3
 _FEW_TILES = 30
@@ -26,7 +26,7 @@ _FEW_TILES = 30
 @dataclass(frozen=True)
 class LabelledTiles:
     tiles: Tiles
-    settings: Settings
+    method: Method
     class_names: tuple[str, ...]
     classes: Ints
     groups: Ints
@@ -40,17 +40,17 @@ def label_tiles(
     regions: Sequence[Region], recipe: Recipe, progress: Progress = silent, limit: bool = True
 ) -> LabelledTiles:
     """With `limit`, the recipe's `max_tiles` are shared evenly among classes, then regions."""
-    if not regions:
+    if not checked_regions(regions):
         raise EmphysemaSVMError("There are no examples. Add labelled segments or images.")
-    settings = recipe.settings
-    if settings.pixel_mm is None:
-        settings = replace(settings, pixel_mm=float(np.median([r.spacing_mm for r in regions])))
+    method = recipe.method
+    if method.pixel_mm is None:
+        method = replace(method, pixel_mm=float(np.median([r.spacing_mm for r in regions])))
 
     def cut(region: Region) -> Tiles:
-        found = region_tiles(region, settings, recipe.tiles_inside)
+        found = region_tiles(region, method, recipe.tiles_inside)
         if len(found) < _FEW_TILES and not recipe.tiles_inside:
             # Detection's tiles can fall anywhere on a small dab, so learn it at more offsets.
-            found = region_tiles(region, settings, per_width=2 * _TILES_PER_WIDTH)
+            found = region_tiles(region, method, per_width=2 * _TILES_PER_WIDTH)
         return found[evenly(len(found), recipe.max_tiles)] if limit else found
 
     parts = in_threads(cut, regions, progress, "Cutting tiles")
@@ -74,25 +74,25 @@ def label_tiles(
     if len(subjects) == 1:
         groups, kind = region, "region"
     return LabelledTiles(
-        kept, settings, names, classes[region], groups, region, np.ones(len(kept)), kind
+        kept, method, names, classes[region], groups, region, np.ones(len(kept)), kind
     )
 
 
 def region_tiles(
-    region: Region, settings: Settings, inside: bool = False, per_width: int = _TILES_PER_WIDTH
+    region: Region, method: Method, inside: bool = False, per_width: int = _TILES_PER_WIDTH
 ) -> Tiles:
-    stride = max(settings.tile_px // per_width, 1)
-    return Tiles.join(
-        [_crop_tiles(crop, region, settings, inside, stride) for crop in region.crops]
+    stride = max(method.tile_px // per_width, 1)
+    return Tiles.join([_crop_tiles(crop, region, method, inside, stride) for crop in region.crops])
+
+
+def _crop_tiles(crop: Crop, region: Region, method: Method, inside: bool, stride: int) -> Tiles:
+    assert method.pixel_mm is not None
+    size = method.tile_px
+    hu, measured = (crop.slab, region.measured) if method.harmonise else (crop.hu, None)
+    harmoniser = Harmoniser(
+        hu.shape, region.spacing_mm, method.pixel_mm, measured, method.harmonising
     )
-
-
-def _crop_tiles(crop: Crop, region: Region, settings: Settings, inside: bool, stride: int) -> Tiles:
-    assert settings.pixel_mm is not None
-    size = settings.tile_px
-    hu, measured = (crop.slab, region.measured) if settings.harmonise else (crop.hu, None)
-    harmoniser = Harmoniser(hu.shape, region.spacing_mm, settings.pixel_mm, measured)
-    plane = Plane.of(hu, crop.painted if inside else crop.lungs, harmoniser, settings)
+    plane = Plane.of(hu, crop.painted if inside else crop.lungs, harmoniser, method)
     painted = harmoniser.mask(crop.painted, keep_specks=True)
     # A patch's label speaks of the patch as a whole: its tiles neither overhang nor overlap.
     reach, stride = (size, size) if inside or crop.painted.all() else (1, stride)
@@ -104,7 +104,9 @@ def _crop_tiles(crop: Crop, region: Region, settings: Settings, inside: bool, st
     # Measured against the image, so that a patch smaller than a tile still counts.
     area = min(size, plane.hu.shape[0]) * min(size, plane.hu.shape[1]) / size**2
     share = tiles.means(plane.counted, rows, columns, size)
-    row, column = np.nonzero(chosen & (share > 0 if inside else tiles.enough(share / area)))
+    row, column = np.nonzero(
+        chosen & (share > 0 if inside else share / area >= method.tissue.min_share)
+    )
     return plane.tiles(rows[row], columns[column], size)
 
 

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from EmphysemaSVMLib.arrays import Floats, Mask
-from EmphysemaSVMLib.classes import EMPHYSEMA, MAX_CLASSES, NORMAL
-from EmphysemaSVMLib.errors import EmphysemaSVMError
-from EmphysemaSVMLib.model import Model, bundled_model
-from EmphysemaSVMLib.progress import Progress, part, silent
+from EmphysemaSVMLib.core.arrays import Floats, Mask
+from EmphysemaSVMLib.core.classes import EMPHYSEMA, MAX_CLASSES, NORMAL
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError, require_extra, require_type
+from EmphysemaSVMLib.core.progress import Progress, part, silent
+from EmphysemaSVMLib.core.version import __version__
+from EmphysemaSVMLib.emphysema.model import Model, bundled_model
 from EmphysemaSVMLib.svm.classifier import Classifier
 from EmphysemaSVMLib.svm.fitting import Samples, TrainingPart
 from EmphysemaSVMLib.svm.grids import ParameterGrid, powers
@@ -19,10 +20,9 @@ from EmphysemaSVMLib.svm.search import NO_FOLD, Outcome, tune
 from EmphysemaSVMLib.texture.features import features, fitted_window
 from EmphysemaSVMLib.training.evaluation import score_tiles, subtypes_in
 from EmphysemaSVMLib.training.plan import Plan, plan
-from EmphysemaSVMLib.training.recipe import Recipe
-from EmphysemaSVMLib.training.regions import Region
+from EmphysemaSVMLib.training.recipe import Recipe, checked_recipe
+from EmphysemaSVMLib.training.regions import Region, checked_regions
 from EmphysemaSVMLib.training.tiling import LabelledTiles, label_tiles
-from EmphysemaSVMLib.version import __version__
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,17 @@ def train(
     progress: Progress = silent,
 ) -> Training:
     """Tune and fit a model. To refine, `base` defaults to the bundled model of the SVM kernel."""
-    recipe = recipe or (Recipe(base.settings, base.detector.kernel.name) if base else Recipe())
+    require_extra("train", "sklearn")
+    require_type("The base", base, Model | None, "a Model")
+    recipe = checked_recipe(recipe) or (
+        Recipe(base.method, base.detector.kernel.name) if base else Recipe()
+    )
     check_classes(regions)
     base = (base or bundled_model(recipe.kernel)) if recipe.refine else None
-    if base and (recipe.settings, recipe.kernel) != (base.settings, base.detector.kernel.name):
+    if base and (recipe.method, recipe.kernel) != (base.method, base.detector.kernel.name):
         raise EmphysemaSVMError(
             f'Refining "{base.name}" needs its own features, tiles and SVM kernel. '
-            "To change those, train from scratch (--from-scratch)."
+            "To change those, train from scratch (refine=False)."
         )
     labelled = label_tiles(regions, recipe, part(progress, 0, 0.1))
     return train_tiles(labelled, recipe, base, name, part(progress, 0.1, 1))
@@ -66,11 +70,11 @@ def train_tiles(
     """Tiles whose class is not among the model's `classes` count as emphysema of no subtype."""
     layout = plan(labelled, recipe, refining=base is not None)
     classes = classes or (base.classes if base else labelled.class_names)
-    settings_for = fitted_window(labelled.tiles, labelled.settings)
-    computed = lru_cache(8)(lambda settings: features(labelled.tiles, settings))
+    method_for = fitted_window(labelled.tiles, labelled.method)
+    computed = lru_cache(8)(lambda method: features(labelled.tiles, method))
 
     def features_for(rows: Mask) -> Floats:
-        return computed(settings_for(rows))
+        return computed(method_for(rows))
 
     subtypes = subtypes_in(classes, labelled)
     shares = (recipe.normal_weight, 1.0) if recipe.balance else None
@@ -105,7 +109,7 @@ def train_tiles(
         "use": "Research use only; not for diagnosis.",
         "refines": base and base.summary(),
         "credits": base.card.get("credits", []) if base else [],
-        "recipe": {key: value for key, value in asdict(recipe).items() if key != "settings"},
+        "recipe": {key: value for key, value in asdict(recipe).items() if key != "method"},
         "tiles": dict(
             zip(labelled.class_names, np.bincount(labelled.classes).tolist(), strict=True)
         ),
@@ -113,14 +117,14 @@ def train_tiles(
         **_scores(labelled, classes, held_out, layout, recipe.seed),
         "notes": notes,
     }
-    settings = settings_for(layout.folds != NO_FOLD)
-    model = Model(name, settings, classes, detector, subtyper, card)
-    report = {**model.summary(), "settings": asdict(settings), **card}
+    method = method_for(layout.folds != NO_FOLD)
+    model = Model(name, method, classes, detector, subtyper, card)
+    report = {**model.summary(), "settings": method.choices(), **card}
     return Training(model, report | {"search": [_row(outcome) for outcome in outcomes]}, held_out)
 
 
 def check_classes(regions: Sequence[Region]) -> None:
-    names = list(dict.fromkeys(region.tissue_class for region in regions))
+    names = list(dict.fromkeys(region.tissue_class for region in checked_regions(regions)))
     if len(names) == 1:
         other = EMPHYSEMA if names[0] == NORMAL else "normal lung"
         raise EmphysemaSVMError(
@@ -129,7 +133,7 @@ def check_classes(regions: Sequence[Region]) -> None:
     if names and NORMAL not in names:
         raise EmphysemaSVMError(
             f"None of the classes ({', '.join(names[:8])}) is normal lung. "
-            'Name one "normal", or assign it with --class "NAME=normal".'
+            'Name one "normal", or assign it with classes={"NAME": "normal"}.'
         )
     if len(names) > MAX_CLASSES:
         raise EmphysemaSVMError(f"There are {len(names)} classes; the limit is {MAX_CLASSES}.")
@@ -172,9 +176,9 @@ def _scores(
     if held_out is None:
         return {"cross_validation": None, "test": None}
     test = layout.folds == NO_FOLD
-    method = {"folds": layout.n_folds, "tuning_nested": layout.nested or not layout.searches}
+    how = {"folds": layout.n_folds, "tuning_nested": layout.nested or not layout.searches}
     return {
-        "cross_validation": score_tiles(labelled, classes, held_out, ~test, seed) | method,
+        "cross_validation": score_tiles(labelled, classes, held_out, ~test, seed) | how,
         "test": score_tiles(labelled, classes, held_out, test, seed) if test.any() else None,
     }
 

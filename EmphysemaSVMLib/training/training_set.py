@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from EmphysemaSVMLib import archive
-from EmphysemaSVMLib.archive import Archive, Header
-from EmphysemaSVMLib.arrays import Array
-from EmphysemaSVMLib.ct.harmonising import Measured
-from EmphysemaSVMLib.errors import require_within
-from EmphysemaSVMLib.training.regions import Crop, Region
+from EmphysemaSVMLib.core.arrays import Array
+from EmphysemaSVMLib.core.errors import as_path, require_within
+from EmphysemaSVMLib.io import archive
+from EmphysemaSVMLib.io.archive import Archive, Header
+from EmphysemaSVMLib.scanner.harmonising import Measured
+from EmphysemaSVMLib.training.regions import Crop, Region, checked_regions
 
 SUFFIX = ".esvmset"
 
@@ -34,14 +34,14 @@ class StudySummary:
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Immutable. It keeps pixels rather than features, so it serves any later settings."""
+    """Immutable. It keeps pixels rather than features, so it serves any later method."""
 
     regions: tuple[Region, ...] = ()
     salt: str = field(default_factory=lambda: secrets.token_hex(16))
 
     def added(self, regions: Sequence[Region]) -> "TrainingSet":
         """A study added again replaces its earlier regions. Subjects are kept only as digests."""
-        kept = self.without({region.study for region in regions}).regions
+        kept = self.without({region.study for region in checked_regions(regions)}).regions
         new = (replace(region, subject=self._pseudonym(region.subject)) for region in regions)
         return replace(self, regions=(*kept, *new))
 
@@ -88,12 +88,14 @@ class TrainingSet:
         return _ARCHIVE.to_bytes({"salt": self.salt, "regions": regions}, arrays)
 
     def save(self, path: str | Path) -> None:
-        archive.save(self.to_bytes(), Path(path))
+        archive.save(self.to_bytes(), as_path("The training set file", path))
 
 
 def load_training_set(source: str | Path | bytes) -> TrainingSet:
     """Open a training set file, or the result of `TrainingSet.to_bytes`."""
-    return _ARCHIVE.read(source if isinstance(source, bytes) else Path(source), _restore)
+    return _ARCHIVE.read(
+        source if isinstance(source, bytes) else as_path("The training set", source), _restore
+    )
 
 
 def _restore(header: Header, arrays: dict[str, Array]) -> TrainingSet:

@@ -12,9 +12,9 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 import EmphysemaSVMLib as esvm
-from EmphysemaSVMLib.detection import detect
-from EmphysemaSVMLib.results.overlay import overview
-from EmphysemaSVMLib.results.report import report
+from EmphysemaSVMLib.analysis import detect
+from EmphysemaSVMLib.reports.overlay import overview
+from EmphysemaSVMLib.reports.report import report
 from Testing.real_data import ROOT
 
 

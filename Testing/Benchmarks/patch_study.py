@@ -4,8 +4,8 @@ import sys
 import time
 
 from EmphysemaSVMLib import Recipe, Study, compare, train, write_comparison
-from EmphysemaSVMLib.results.table import as_text
-from EmphysemaSVMLib.texture.settings import FEATURE_SETS
+from EmphysemaSVMLib.reports.table import as_text
+from EmphysemaSVMLib.texture.texture import FEATURE_SETS
 from EmphysemaSVMLib.training.comparison import comparison_table
 from EmphysemaSVMLib.training.summary import card_text
 from Testing.real_data import patches

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from EmphysemaSVMLib.progress import thread_count
+from EmphysemaSVMLib.core.progress import thread_count
 from EmphysemaSVMLib.svm.fitting import Samples
 from EmphysemaSVMLib.svm.grids import paper_grid
 from EmphysemaSVMLib.svm.search import CrossValidation
@@ -29,11 +29,11 @@ def examples(feature_set, n_tiles):
     found = patches()
     chosen = [found[index] for index in np.linspace(0, len(found) - 1, n_tiles).astype(int)]
     hu = np.array([sitk.GetArrayFromImage(patch.image) for patch in chosen], float)
-    settings = replace(
-        PRESETS["paper"].settings, feature_sets=(feature_set,), window_hu=(hu.min(), hu.max())
+    method = replace(
+        PRESETS["paper"].method, feature_sets=(feature_set,), window_hu=(hu.min(), hu.max())
     )
     return (
-        features(Tiles(hu, np.ones(hu.shape, bool)), settings),
+        features(Tiles(hu, np.ones(hu.shape, bool)), method),
         np.array([patch.name != "NT" for patch in chosen], int),
         np.array([patch.block for patch in chosen]),
     )

@@ -14,7 +14,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from EmphysemaSVMLib import read_ct
-from EmphysemaSVMLib.results.table import as_text
+from EmphysemaSVMLib.reports.table import as_text
 from Testing.Benchmarks import interfaces
 from Testing.real_data import CLEAN_SCANS, DATA, EMPHYSEMA_SCANS
 

@@ -12,12 +12,12 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy.stats import spearmanr
 
 from EmphysemaSVMLib import bundled_model, detect, read_ct
-from EmphysemaSVMLib.results import overlay
-from EmphysemaSVMLib.results.table import as_text
+from EmphysemaSVMLib.reports import overlay
+from EmphysemaSVMLib.reports.table import as_text
 from EmphysemaSVMLib.svm.kernels import PARAMETERS
-from Resources.Models import augmenting, examples, recipe
 from Testing.Benchmarks.perturbations import PERTURBATIONS
 from Testing.real_data import CLEAN_SCANS, DATA, EMPHYSEMA_SCANS, clean_stacks
+from Tools.models import augmenting, examples, recipe
 
 SEVERITIES = (0, 1, 3, 8, 20, 50)  # simulated lesions on a slice
 
@@ -139,7 +139,7 @@ def severity(model, folder):
         whole = detect(scan, model)
         for index in overlay.axial_slices(whole, 8):
             for count in SEVERITIES:
-                image = with_lesions(scan[:, :, index], whole.lung_array[index] > 0, count, rng)
+                image = with_lesions(scan[:, :, index], whole.anatomy.sides[index] > 0, count, rng)
                 for change in ("noise", "air -920"):
                     image = PERTURBATIONS[change](image)
                 rows.append((count, percent(detect(image, model))))

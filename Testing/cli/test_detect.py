@@ -9,8 +9,8 @@ import pytest
 import SimpleITK as sitk
 
 from EmphysemaSVMLib import bundled_model
-from EmphysemaSVMLib.results import export
-from Testing.ct.studies import write_series
+from EmphysemaSVMLib.reports import export
+from Testing.io.studies import write_series
 from Testing.real_data import ROOT
 
 FILES = {
@@ -31,7 +31,7 @@ def test_detect_writes_what_the_library_returns(cli, phantom, detection, tmp_pat
     assert {file.name for file in out.iterdir()} == FILES
     assert json.loads((out / "results.json").read_text())["regions"] == detection.results["regions"]
     assert np.array_equal(
-        sitk.GetArrayFromImage(sitk.ReadImage(out / "labels.nrrd")), detection.label_array
+        sitk.GetArrayFromImage(sitk.ReadImage(out / "labels.nrrd")), detection.emphysema.labels
     )
 
 
@@ -106,7 +106,7 @@ def test_a_terminated_run_leaves_no_unpacked_images(phantom, tmp_path):
     (temporary := tmp_path / "temporary").mkdir()
     script = (
         "import signal, sys; from EmphysemaSVMLib.cli.main import main;"
-        "from EmphysemaSVMLib.ct.dicom.study import Series;"
+        "from EmphysemaSVMLib.io.dicom.study import Series;"
         "Series.image = lambda *_: signal.raise_signal(signal.SIGTERM); sys.exit(main())"
     )
     command = [sys.executable, "-c", script, "detect", study, "--out", tmp_path / "out"]

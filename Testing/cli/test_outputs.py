@@ -9,10 +9,10 @@ import pytest
 import SimpleITK as sitk
 
 from EmphysemaSVMLib import EmphysemaSVMError, detect, write_results
-from EmphysemaSVMLib.ct.volume import Grid
-from EmphysemaSVMLib.results.dicom_seg import write_dicom_seg
-from EmphysemaSVMLib.results.export import write_image
-from Testing.ct.studies import write_series
+from EmphysemaSVMLib.core.grid import Grid
+from EmphysemaSVMLib.reports.dicom_seg import write_dicom_seg
+from EmphysemaSVMLib.reports.export import write_image
+from Testing.io.studies import write_series
 
 IDENTITY = {"PatientName": "Zebedee^Quux", "PatientBirthDate": "19370412", "StudyDate": "20110923"}
 
@@ -54,7 +54,7 @@ def test_dicom_seg_reads_back_on_its_source_images(cli, study, detection, tmp_pa
         combine_segments=True,
         assert_missing_frames_are_empty=True,
     )
-    assert np.array_equal(labels, detection.label_array)
+    assert np.array_equal(labels, detection.emphysema.labels)
     assert segmentation.get_segment_description(4).segmented_property_type.value == "31898008"
     assert segmentation.StudyInstanceUID == sources[0].StudyInstanceUID
 
@@ -81,8 +81,8 @@ def test_dicom_seg_needs_dicom(cli, phantom_file, tmp_path):
 def test_nifti_holds_the_same_labels_and_does_not_outlive_its_run(detection, tmp_path):
     write_results(detection, tmp_path, nifti=True)
     nifti = sitk.ReadImage(tmp_path / "labels.nii.gz")
-    assert Grid.of(nifti) == detection.volume.grid
-    assert np.array_equal(sitk.GetArrayViewFromImage(nifti), detection.label_array)
+    assert Grid.of(nifti) == detection.scan.grid
+    assert np.array_equal(sitk.GetArrayViewFromImage(nifti), detection.emphysema.labels)
     write_results(detection.with_sensitivity(0.9), tmp_path, overwrite=True)
     assert not list(tmp_path.glob("*.nii.gz"))
 

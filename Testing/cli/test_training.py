@@ -39,8 +39,8 @@ def test_options_reach_the_model(cli, manifest, tmp_path):
     options += " --kernel polynomial -C 2 --gamma 0.1 --delta 0.5 --degree 2 --from-scratch"
     assert cli("train", manifest, "--out", tmp_path / "m", *options.split())[0] == 0
     model = load_model(tmp_path / "m")
-    assert model.settings.feature_sets == ("sgldm", "density")
-    assert (model.settings.tile_px, model.settings.window_hu) == (16, (-1000, -500))
+    assert model.method.feature_sets == ("sgldm", "density")
+    assert (model.method.tile_px, model.method.window_hu) == (16, (-1000, -500))
     assert list(model.detector.parameters.values()) == ["polynomial", 2, 0.1, 0.5, 2]
 
 
@@ -147,7 +147,7 @@ def test_case_and_spaces_make_no_new_class_or_subject(manifest):
 
 
 def test_a_misspelt_assignment_is_refused(manifest):
-    with pytest.raises(EmphysemaSVMError, match='--class names "tumor"'):
+    with pytest.raises(EmphysemaSVMError, match='classes= names "tumor"'):
         read_cells(manifest, ["a,tumour"], tumor="skip")
 
 

@@ -19,7 +19,7 @@ from Testing.cohort.cohorts import (
     wait_for,
     write_scans,
 )
-from Testing.ct.studies import write_series
+from Testing.io.studies import write_series
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers in /proc")
 
@@ -95,7 +95,7 @@ def test_a_manifest_with_odd_ids_lobes_and_dicom_then_a_changed_input(tmp_path):
         "StudyDate": "20110923",
     }
     write_series(phantom.image, inputs / "study", ConvolutionKernel="B30f", **private)
-    lobes = phantom.lungs.astype(np.uint8)
+    lobes = (phantom.lungs == 2).astype(np.uint8)
     lobes[6:][lobes[6:] == 1] = 3
     (mask := sitk.GetImageFromArray(lobes)).CopyInformation(phantom.image)
     sitk.WriteImage(mask, write_scans(inputs, "a.nrrd") / "lobes.nrrd")
@@ -106,7 +106,7 @@ def test_a_manifest_with_odd_ids_lobes_and_dicom_then_a_changed_input(tmp_path):
     assert contents(inputs) == before and sorted(tmp_path.iterdir()) == [inputs, out]
     rows = table(out)
     assert rows["'=1+1"]["ct_kernel"] == "B30f"
-    assert float(rows["../<b>"]["lobe_label_3_volume_ml"]) == pytest.approx(
+    assert float(rows["../<b>"]["lobe_left_upper_volume_ml"]) == pytest.approx(
         (lobes == 3).sum() * 0.08
     )
     assert "<b>" not in (out / "index.html").read_text()

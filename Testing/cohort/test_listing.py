@@ -4,11 +4,11 @@ from EmphysemaSVMLib import EmphysemaSVMError, run_batch
 from EmphysemaSVMLib.cohort.folder import scans_in
 from EmphysemaSVMLib.cohort.inputs import stamp
 from EmphysemaSVMLib.cohort.manifest import scans_listed
+from EmphysemaSVMLib.cohort.members import Member
 from EmphysemaSVMLib.cohort.outliers import flags
-from EmphysemaSVMLib.cohort.scans import Scan
-from EmphysemaSVMLib.job import Job
+from EmphysemaSVMLib.io.sources import ScanFiles
 from Testing.cohort.cohorts import small_phantom, write_scans
-from Testing.ct.studies import write_series
+from Testing.io.studies import write_series
 
 
 def test_a_folders_scans_are_its_children(tmp_path):
@@ -47,8 +47,8 @@ def test_a_manifest_as_a_spreadsheet_saves_it(tmp_path):
     )
     (manifest := tmp_path / "m.csv").write_bytes(text.encode())
     assert [(scan.id, scan.job) for scan in scans_listed(manifest)] == [
-        ("007", Job(tmp_path / "p/ct.nrrd", None, tmp_path / "p/m.nrrd")),
-        ("7", Job(tmp_path / "q", "3")),
+        ("007", ScanFiles(tmp_path / "p/ct.nrrd", None, tmp_path / "p/m.nrrd")),
+        ("7", ScanFiles(tmp_path / "q", "3")),
     ]
 
 
@@ -84,7 +84,7 @@ def test_an_ambiguous_manifest_is_refused_before_any_work(tmp_path, rows, messag
 
 def test_any_id_gets_a_folder_of_its_own(tmp_path):
     ids = ["007", "..", "../x", "/x", "a/b", "a\\b", "a_b", "a.", "a", "NUL", "肺", "肝", "x" * 300]
-    names = [Scan(each, Job(tmp_path), "").folder_name for each in ids]
+    names = [Member(each, ScanFiles(tmp_path), "").folder_name for each in ids]
     assert names[0] == "007" and "NUL" not in names
     assert len({name.casefold().rstrip(". ") for name in names}) == len(ids)
     assert all((tmp_path / name).resolve().parent == tmp_path and len(name) < 65 for name in names)

@@ -103,14 +103,20 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
         return node.GetClassName() in self.nodeTypes
 
     def _refresh(self, wanted=None):
+        """Rows come and go one by one, so that Qt itself picks what follows a removed node."""
         names = {"": self.noneDisplay} if self.noneEnabled else {}
         names |= {node.GetID(): node.GetName() for node in self._nodes()}
-        chosen = self._id if wanted is None else wanted
-        if chosen not in names:
-            chosen = next(iter(names), "") if wanted is None else ""
-        self._box.clear()
-        self._box.addItem(names.get(chosen, ""))
-        if chosen != self._id:
+        box = self._box
+        for index in reversed(range(box.count())):
+            if box.itemData(index) not in names:
+                box.removeItem(index)
+        for index, (key, name) in enumerate(names.items()):
+            if box.findData(key) < 0:
+                box.insertItem(index, name, key)
+            box.setItemText(box.findData(key), name)
+        if wanted is not None:
+            box.setCurrentIndex(box.findData(wanted))
+        if (chosen := box.currentData() or "") != self._id:
             self._id = chosen
             self._nodeChanged.emit(self.currentNode())
             self._validChanged.emit(bool(chosen))

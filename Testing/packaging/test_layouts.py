@@ -85,8 +85,9 @@ def test_the_installed_extension_starts_light_and_passes_its_self_test(installed
 def test_the_library_and_the_resources_are_installed_and_nothing_else(checkout, installed):
     library = {f"EmphysemaSVMLib/{name}" for name in files(checkout / "EmphysemaSVMLib")}
     resources = {f"Resources/{name}" for name in files(checkout / "Resources")}
-    scripts = {name for name in resources if name.endswith(".py")}
-    assert files(installed) == {"EmphysemaSVM.py"} | library | (resources - scripts)
+    assert not [name for name in resources if name.endswith(".py")]
+    library.remove("EmphysemaSVMLib/py.typed")
+    assert files(installed) == {"EmphysemaSVM.py"} | library | resources
 
 
 def test_ctest_runs_the_self_test_without_a_window(build):

@@ -7,9 +7,9 @@ import slicer
 import slicer.util
 
 from EmphysemaSVMLib import chest_phantom
-from EmphysemaSVMLib.classes import KNOWN, NORMAL
-from EmphysemaSVMLib.ct.phantom import SYNTHETIC_KEY
-from EmphysemaSVMLib.results.segments import terminology
+from EmphysemaSVMLib.core.classes import KNOWN, NORMAL
+from EmphysemaSVMLib.core.scan import SYNTHETIC_KEY
+from EmphysemaSVMLib.reports.segments import terminology
 from Testing import desktop
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from EmphysemaSVMLib.model import bundled_model
+from EmphysemaSVMLib.emphysema.model import bundled_model
 from Testing.cohort.cohorts import table, write_scans
 from Testing.panel.driving import at_first_progress, choose, click, settle
 

@@ -4,9 +4,9 @@ import SimpleITK as sitk
 import slicer
 import slicer.util
 
-from EmphysemaSVMLib.model import bundled_model
-from EmphysemaSVMLib.results.export import result_files
-from EmphysemaSVMLib.results.table import headline
+from EmphysemaSVMLib.emphysema.model import bundled_model
+from EmphysemaSVMLib.reports.export import result_files
+from EmphysemaSVMLib.reports.table import headline
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.nodes import find_output, segments_of
 from Testing.panel.driving import at_first_progress, choose, click, column, settle, wait_until
@@ -21,7 +21,7 @@ def lobes(phantom):
     """The two halves of one lung, and the other lung."""
     lower = np.arange(len(phantom.lungs))[:, None, None] < len(phantom.lungs) // 2
     first = phantom.lungs == 1
-    masks = {"A": first & lower, "B": first & ~lower, "C": phantom.lungs == 2}
+    masks = {"RLL": first & lower, "RUL": first & ~lower, "C": phantom.lungs == 2}
     images = {name: sitk.GetImageFromArray(mask.astype(np.uint8)) for name, mask in masks.items()}
     for image in images.values():
         image.CopyInformation(phantom.image)
@@ -33,7 +33,7 @@ def test_one_click_detects_in_the_loaded_ct_and_shows_it(ui, ct, scene, detectio
     assert ui.volumeSelector.currentNode() is ct
     click(ui.detectButton)
     assert np.array_equal(labels(ct), sitk.GetArrayFromImage(detection.labels))
-    assert ui.headlineLabel.text == headline(detection.results)
+    assert ui.headlineLabel.text == headline(detection.findings)
     share = detection.results["regions"]["both"]["emphysema_percent"]
     assert ui.resultsView.verticalHeaderItem(0).text() == "Both lungs"
     assert column(ui.resultsView, 0)[0] == f"{share:.1f}"
@@ -66,17 +66,17 @@ def test_the_slider_previews_and_then_updates_everything(ui, detected, scene, de
     wait_until(lambda: layers.GetLabelVolumeID() is None)
     expected = detection.with_sensitivity(0.99)
     assert np.array_equal(labels(detected), sitk.GetArrayFromImage(expected.labels))
-    assert ui.headlineLabel.text == headline(expected.results) != headline(detection.results)
+    assert ui.headlineLabel.text == headline(expected.findings) != headline(detection.findings)
     assert find_output(detected, nodes.SEGMENTATION).GetDisplayVisibility()
 
 
 def test_own_lobes_get_a_row_each_and_can_be_unticked(ui, ct, phantom, user):
     ui.lungsSelector.setCurrentNode(paint(lobes(phantom)))
-    assert column(ui.lungsTable, 1) == ["A", "B", "C"]
+    assert column(ui.lungsTable, 1) == ["RLL", "RUL", "C"]
     click(ui.detectButton)
     table = find_output(ct, nodes.TABLE)
     regions = {table.GetCellText(row, 0) for row in range(table.GetNumberOfRows())}
-    assert {"A", "B", "C"} <= regions
+    assert {"RLL", "RUL"} <= regions and "C" not in regions
     click(ui.lungsTable.cellWidget(0, 0))
     click(ui.lungsTable.cellWidget(1, 0))
     click(ui.detectButton)
@@ -84,6 +84,15 @@ def test_own_lobes_get_a_row_each_and_can_be_unticked(ui, ct, phantom, user):
     click(ui.lungsTable.cellWidget(2, 0))
     assert not ui.detectButton.enabled and "Tick" in ui.detectHint.text
     assert not user.messages
+
+
+def test_deleting_the_chosen_lungs_chooses_no_others(ui, ct, phantom, scene):
+    own = paint(lobes(phantom))
+    ui.lungsSelector.setCurrentNode(own)
+    ui.examplesSelector.setCurrentNode(own)
+    click(ui.detectButton)
+    scene.RemoveNode(own)
+    assert ui.lungsSelector.currentNode() is ui.examplesSelector.currentNode() is None
 
 
 def test_a_region_without_lung_is_a_dash_and_copies_as_empty(ui, ct, phantom, scene, tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 import slicer.util
 
-from EmphysemaSVMLib.model import load_model
+from EmphysemaSVMLib.emphysema.model import load_model
 from EmphysemaSVMLib.scene.examples import suggest_classes
 from Testing.panel.driving import at_first_progress, choose, click, column, settle
 from Testing.scene.headless import paint, save_and_reload
@@ -70,7 +70,7 @@ def test_fixed_values_reach_the_model(ui, studied, logic, user):
     click(ui.trainButton)
     assert not user.messages
     model = logic.trainedModel
-    assert (model.detector.kernel.degree, model.settings.grey_levels) == (2, 8)
+    assert (model.detector.kernel.degree, model.method.grey_levels) == (2, 8)
 
 
 def test_cancelled_training_leaves_no_model(ui, studied, logic):

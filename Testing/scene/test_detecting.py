@@ -6,8 +6,8 @@ import slicer.util
 import vtk
 
 from EmphysemaSVMLib import EmphysemaSVMError
-from EmphysemaSVMLib.ct.masks import on_grid
-from EmphysemaSVMLib.results.export import write_results
+from EmphysemaSVMLib.core.grid import on_grid
+from EmphysemaSVMLib.reports.export import write_results
 from EmphysemaSVMLib.scene.images import image_from_segment, image_from_volume, voxels
 from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
 from Testing.scene.headless import add_volume, save_and_reload
@@ -85,11 +85,11 @@ def test_results_follow_the_parent_transform(scene, phantom, detection):
 
 def test_running_again_adds_nothing_even_after_reloading(scene, phantom, tmp_path):
     first = EmphysemaSVMLogic().detect(add_volume(phantom.image))
-    names, labels = segment_names(first.segmentationNode), first.detection.label_array
+    names, labels = segment_names(first.segmentationNode), first.detection.emphysema.labels
     save_and_reload(scene, tmp_path)
     volume, count = slicer.util.getNode("CT"), scene.GetNumberOfNodes()
     reloaded = slicer.util.getNode("Emphysema")
-    normal = on_grid(image_from_segment(reloaded, "normal", volume), first.detection.volume.grid)
+    normal = on_grid(image_from_segment(reloaded, "normal", volume), first.detection.scan.grid)
     assert np.array_equal(normal, labels == 1)
     again = EmphysemaSVMLogic().detect(volume)
     assert scene.GetNumberOfNodes() == count

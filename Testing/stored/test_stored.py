@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from EmphysemaSVMLib import load_model, load_training_set
+from EmphysemaSVMLib import detect, load_model, load_training_set
 from EmphysemaSVMLib.texture.features import features
 from EmphysemaSVMLib.training.tiling import region_tiles
 
@@ -22,6 +22,17 @@ def test_a_version_1_model_gives_the_answers_that_it_gave_then():
     model = load_model(HERE / "version-1.esvm")
     assert model.classes == ("normal", "mild", "severe")
     region = load_training_set(HERE / "version-1.esvmset").regions[1]
-    vectors = features(region_tiles(region, model.settings), model.settings)
+    vectors = features(region_tiles(region, model.method), model.method)
     assert model.detector.decisions(vectors).item() == pytest.approx(1.0004, abs=1e-3)
     assert model.channels(vectors)[0] == pytest.approx([0.8495, 0.5838, 0.4162], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("file", "percents"),
+    [("version-1.esvm", [98.336, 0.0]), ("version-1-bundled.esvm", [13.182, 1.077, 0.29])],
+)
+def test_a_version_1_model_detects_what_it_detected_then(phantom, file, percents):
+    model = load_model(HERE / file)
+    for each in (model, load_model(model.to_bytes())):
+        classes = detect(phantom.image, each).findings.regions["both"].classes
+        assert [amount.emphysema_percent for amount in classes.values()] == percents

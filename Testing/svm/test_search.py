@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from EmphysemaSVMLib.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.svm import fitting
 from EmphysemaSVMLib.svm.fitting import Samples, TrainingPart
 from EmphysemaSVMLib.svm.grids import ParameterGrid, Point, powers

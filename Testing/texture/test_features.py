@@ -2,12 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from EmphysemaSVMLib.texture import tiles
 from EmphysemaSVMLib.texture.features import feature_names, features, grey_levels
-from EmphysemaSVMLib.texture.settings import FEATURE_SETS, Settings
+from EmphysemaSVMLib.texture.texture import FEATURE_SETS, Texture
 from EmphysemaSVMLib.texture.tiles import Tiles
 
 
@@ -19,31 +18,31 @@ def random_tiles(count=6, size=20):
 
 @pytest.mark.parametrize(("name", "length"), [("sgldm", 48), ("glrlm", 44), ("gldm", 96)])
 def test_the_papers_sets_have_the_papers_lengths(name, length):
-    settings = Settings((name,), average_directions=False)
-    assert len(set(feature_names(settings))) == length
-    assert features(random_tiles(), settings).shape == (6, length)
+    texture = Texture((name,), average_directions=False)
+    assert len(set(feature_names(texture))) == length
+    assert features(random_tiles(), texture).shape == (6, length)
 
 
 def test_names_line_up_with_values():
     stripes = np.tile(np.float32([[-1000], [-500]]), (1, 10, 20))
-    settings = Settings(("glrlm", "sgldm"), grey_levels=16, average_directions=False)
-    values = features(Tiles(stripes, np.ones(stripes.shape, bool)), settings)[0]
-    named = dict(zip(feature_names(settings), values, strict=True))
+    texture = Texture(("glrlm", "sgldm"), grey_levels=16, average_directions=False)
+    values = features(Tiles(stripes, np.ones(stripes.shape, bool)), texture)[0]
+    named = dict(zip(feature_names(texture), values, strict=True))
     assert named["sgldm_contrast_d1_0deg"] == named["sgldm_contrast_d2_90deg"] == 0
     assert named["sgldm_contrast_d1_90deg"] > 100
     assert named["glrlm_long_run_emphasis_0deg"] == 400
 
 
 def test_pixels_outside_the_mask_have_no_influence():
-    settings, plain = Settings(FEATURE_SETS), random_tiles()
+    texture, plain = Texture(FEATURE_SETS), random_tiles()
     spoilt = replace(plain, hu=np.where(plain.mask, plain.hu, np.float32(500)))
-    assert features(spoilt, settings) == pytest.approx(features(plain, settings))
+    assert features(spoilt, texture) == pytest.approx(features(plain, texture))
 
 
 def test_grey_levels_span_the_window():
     hu = np.float32([[[-1100, -1000, -901, -900, -600, 300, -800]]])
     mask = np.array([[[1, 1, 1, 1, 1, 1, 0]]], bool)
-    levels = grey_levels(Tiles(hu, mask), Settings(grey_levels=4, window_hu=(-1000, -600)))
+    levels = grey_levels(Tiles(hu, mask), Texture(grey_levels=4, window_hu=(-1000, -600)))
     assert levels.ravel().tolist() == [1, 1, 1, 2, 4, 4, 0]
 
 

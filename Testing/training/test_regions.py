@@ -14,7 +14,7 @@ from EmphysemaSVMLib import (
     load_training_set,
     train,
 )
-from EmphysemaSVMLib.classes import canonical, recognise
+from EmphysemaSVMLib.core.classes import canonical, recognise
 from EmphysemaSVMLib.training.tiling import label_tiles
 from Testing.training.examples import separable
 

@@ -4,8 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from EmphysemaSVMLib import PRESETS, EmphysemaSVMError, Recipe, Segment, Study, detect, train
 from EmphysemaSVMLib.svm.folds import assign_folds
@@ -48,7 +47,7 @@ def test_a_seed_repeats_a_run():
 
 def test_the_paper_preset_is_the_papers_recipe():
     recipe = PRESETS["paper"]
-    assert (recipe.settings.tile_px, recipe.settings.grey_levels, recipe.folds) == (40, 32, 10)
+    assert (recipe.method.tile_px, recipe.method.grey_levels, recipe.folds) == (40, 32, 10)
     assert len(recipe.grid().points()) == 779
     report = train(separable(subjects=20, each=1), QUICK_PAPER).report
     assert (report["cross_validation"]["groups"], report["test"]["groups"]) == (14, 6)
@@ -118,12 +117,12 @@ def test_a_corrected_false_positive_goes_away_and_the_rest_barely_moves(phantom,
     hu[trapped] = -1000 + (hu[trapped] + 1000) * 0.25  # air trapping: dark, but not destroyed
     image = sitk.GetImageFromArray(hu)
     image.CopyInformation(phantom.image)
-    before = detect(image).label_array > 1
+    before = detect(image).emphysema.labels > 1
     assert before[trapped].mean() > 0.5
 
     correction = Segment("normal", "normal", discs(image, trapped, 6))
     segments = [correction, Segment("emphysema", "emphysema", painted["emphysema"])]
-    after = detect(image, train(Study(image).painted(segments).regions).model).label_array > 1
+    after = detect(image, train(Study(image).painted(segments).regions).model).emphysema.labels > 1
     right = phantom.lungs == 1
     assert after[trapped].mean() < 0.1 * before[trapped].mean()
     assert abs(after[right].mean() - before[right].mean()) < 0.03

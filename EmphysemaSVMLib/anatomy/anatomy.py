@@ -1,0 +1,47 @@
+"""The chest in a scan."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from EmphysemaSVMLib.anatomy.pleura import depth_mm
+from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
+from EmphysemaSVMLib.core.arrays import Array, Box, Floats, Mask
+from EmphysemaSVMLib.core.grid import Grid
+from EmphysemaSVMLib.core.morphology import bounding_box
+
+LOBES = {RIGHT: ("right_upper", "right_middle", "right_lower"), LEFT: ("left_upper", "left_lower")}
+
+_MARGIN_MM = 5  # of chest wall around the lungs, for pictures
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    """Arrays are oriented like `Scan.hu`."""
+
+    grid: Grid
+    sides: Array
+    """0, RIGHT or LEFT."""
+    airways: Mask | None = None
+    lobes: Array | None = None
+    """0, or the place in `lobe_names` counted from 1."""
+    lobe_names: tuple[str, ...] = ()
+    from_user: bool = False
+    left_out: tuple[str, ...] = ()
+    """The labels of a user's mask that are not lung."""
+    _depths_mm: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def box(self) -> Box:
+        """Around the lungs, with a margin within each slice."""
+        return self.box_with(_MARGIN_MM)
+
+    def box_with(self, margin_mm: float) -> Box:
+        margins = (round(margin_mm / step) for step in self.grid.spacing_mm[1:])
+        return bounding_box(self.sides, (0, *margins))
+
+    def depth_mm(self, index: int) -> Floats:
+        """Below the pleura, for the part of one slice that lies in `box`."""
+        if index not in self._depths_mm:
+            sides = self.sides[index][self.box[1:]]
+            self._depths_mm[index] = depth_mm(sides, self.grid.spacing_mm[1:])
+        return self._depths_mm[index]

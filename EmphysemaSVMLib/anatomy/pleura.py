@@ -1,0 +1,30 @@
+"""How far lung lies from the pleura."""
+
+from functools import lru_cache
+
+import numpy as np
+from scipy import ndimage
+from scipy.sparse import csr_array
+
+from EmphysemaSVMLib.core import resampling
+from EmphysemaSVMLib.core.arrays import Array, Floats
+
+_CELL_MM = 2.0
+
+
+def depth_mm(lungs: Array, spacing_mm: tuple[float, ...]) -> Floats:
+    """Of each pixel of one slice, below either lung's outer border."""
+    steps = [max(round(_CELL_MM / step_mm), 1) for step_mm in spacing_mm]
+    cells = lungs[:: steps[0], :: steps[1]]
+    inside = (cells > 0) & (np.roll(cells, 1, axis=1) + cells != 3)  # where the lungs touch
+    # A vessel or nodule that the mask left out has no pleura.
+    gaps, _ = ndimage.label(np.pad(~inside, 1, constant_values=True))
+    depth = ndimage.distance_transform_edt(gaps != 1, np.multiply(steps, spacing_mm))
+    rows, columns = map(_from_cells, lungs.shape, steps)
+    return resampling.apply(rows, columns, depth[1:-1, 1:-1])
+
+
+@lru_cache(8)
+def _from_cells(length: int, step: int) -> csr_array:
+    pixels = np.arange(length, dtype=float)
+    return resampling.linear(pixels[::step], pixels)

@@ -1,0 +1,78 @@
+"""Tell the right lung from the left."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from EmphysemaSVMLib.anatomy.coarse import Coarse
+from EmphysemaSVMLib.core.arrays import Mask
+from EmphysemaSVMLib.core.morphology import Pieces, between, dilate
+
+RIGHT = 1
+LEFT = 2
+
+_MIDLINE_BLUR_MM = 8.0
+_MIDLINE_PULL_MM = 150.0  # a column this far off centre is as poor as the one fullest of lung
+_SEAM_REACH_MM = 70.0
+_SEAM_DRIFT_COST = 0.08  # per cell at full reach; crossing a cell of air costs about 1
+_SEAM_STEP_COST = 0.03
+_MIN_JOINED_LUNG_MM2 = 800.0
+_MAX_NECK = 0.6  # length of the cut over the square root of the area that it cuts off
+
+
+def find_midline(lungs: Mask, body: Mask, coarse: Coarse) -> float:
+    """The column with least lung near the middle of the trunk."""
+    levels = lungs.any(axis=(1, 2))
+    trunk = between(body[levels] | lungs[levels], 1).sum(axis=(0, 1))
+    columns = np.arange(len(trunk))
+    off_centre_mm = np.abs(columns - np.average(columns, weights=trunk)) * coarse.spacing_mm[2]
+    profile = ndimage.gaussian_filter1d(
+        lungs.sum(axis=(0, 1)).astype(float), _MIDLINE_BLUR_MM / coarse.spacing_mm[2]
+    )
+    return float(np.argmin(profile / profile.max() + off_centre_mm / _MIDLINE_PULL_MM))
+
+
+def left_half(lungs: Mask, midline: float, coarse: Coarse) -> Mask:
+    """The cells, of lung or not, that belong to the patient's left.
+
+    A piece of lung goes whole to the side that holds most of it, unless it is two lungs that
+    meet at a narrow neck.
+    """
+    left = np.arange(lungs.shape[2]) > _seam(lungs, midline, coarse)[..., None]
+    pieces = Pieces(lungs)
+    on_left = pieces.count(left)
+    lesser = np.minimum(on_left, pieces.size - on_left)
+    cut = pieces.count(left & dilate(lungs & ~left))
+    joined = (lesser * coarse.cell_mm2 > _MIN_JOINED_LUNG_MM2) & (cut < _MAX_NECK * lesser**0.5)
+    whole = pieces.select(~joined)
+    return (left & ~whole) | (whole & pieces.select(2 * on_left > pieces.size))
+
+
+def _seam(lungs: Mask, midline: float, coarse: Coarse) -> NDArray[np.intp]:
+    """For each slice and row, the column of the front-to-back path that crosses least air."""
+    offset = np.abs(np.arange(lungs.shape[2]) - midline) * coarse.spacing_mm[2] / _SEAM_REACH_MM
+    near = np.flatnonzero(offset <= 1)
+    # Squared, so that a junction line too faint to part the lungs still attracts the path.
+    airiness = (np.minimum(coarse.hu[..., near], -300) / np.float32(1000)) ** 2
+    cost = lungs[..., near] * airiness + _SEAM_DRIFT_COST * offset[near]
+    return near[_cheapest_paths(cost)]
+
+
+def _cheapest_paths(cost: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Dynamic programming down the rows of all slices at once."""
+    slices, rows, width = cost.shape
+    steps = np.array([0, -1, 1, -2, 2])
+    sources = (np.arange(width)[:, None] + steps).clip(0, width - 1)
+    step_cost = _SEAM_STEP_COST * steps**2
+    total = np.zeros((slices, width))
+    came_by = np.empty(cost.shape, np.int8)
+    for row in range(rows):
+        options = total[:, sources] + step_cost
+        came_by[:, row] = best = options.argmin(axis=2)
+        total = np.take_along_axis(options, best[..., None], 2)[..., 0] + cost[:, row]
+    path = np.empty((slices, rows), np.intp)
+    column = total.argmin(axis=1)
+    for row in reversed(range(rows)):
+        path[:, row] = column
+        column = sources[column, came_by[np.arange(slices), row, column]]
+    return path

@@ -1,0 +1,1 @@
+"""What every step shares: grids, scans, tissue classes, errors and progress."""

@@ -1,1 +1,0 @@
-"""Reading, orienting and harmonising a CT, and finding its lungs."""

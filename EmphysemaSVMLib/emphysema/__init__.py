@@ -1,0 +1,1 @@
+"""The model, and the map that it makes of a scan."""

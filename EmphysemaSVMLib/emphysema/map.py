@@ -1,0 +1,133 @@
+"""Where a scan has emphysema: probabilities, and the labels that a threshold makes of them."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from EmphysemaSVMLib.anatomy.anatomy import Anatomy
+from EmphysemaSVMLib.core.arrays import Array, Box, Floats
+from EmphysemaSVMLib.core.classes import PARASEPTAL
+from EmphysemaSVMLib.core.progress import Progress, in_threads
+from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.emphysema.model import Model
+from EmphysemaSVMLib.emphysema.tile_map import TileMap, classify
+from EmphysemaSVMLib.scanner.harmonising import Corrections, Measured
+
+_VOXELS_PER_PIECE = 2**19
+
+
+@dataclass(frozen=True, eq=False)
+class EmphysemaMap:
+    """Arrays are oriented like `Scan.hu`."""
+
+    anatomy: Anatomy
+    model: Model
+    measured: Measured | None
+    """What was harmonised away; None if the model does not harmonise."""
+    tiles: TileMap
+    sensitivity: float
+    overlap: float
+
+    @classmethod
+    def of(
+        cls, scan: Scan, anatomy: Anatomy, measured: Measured, model: Model,
+        sensitivity: float, overlap: float, progress: Progress,
+    ) -> "EmphysemaMap":  # fmt: skip
+        used = measured if model.method.harmonise else None
+        tiles = classify(scan, anatomy, used, model, overlap, progress)
+        return cls(anatomy, model, used, tiles, sensitivity, overlap)
+
+    @cached_property
+    def labels(self) -> Array:
+        """0 outside the lungs, 1 normal, 2 and up the model's emphysema classes."""
+        labels = np.zeros(self._lungs.shape, np.uint8)
+        self.fill(labels, 1 - self.sensitivity)
+        return labels
+
+    @property
+    def corrections(self) -> Corrections:
+        return Corrections.of(self.measured, self.model.method.harmonising)
+
+    def as_json(self) -> dict[str, Any]:
+        method = self.model.method
+        applied = {"pixel_mm": method.pixel_mm, "slab_mm": method.harmonising.slab_mm}
+        applied |= {key: round(value, 4) for key, value in asdict(self.corrections).items()}
+        return {
+            "model": self.model.summary(),
+            "settings": {
+                "sensitivity": self.sensitivity,
+                "overlap": self.overlap,
+                "lung_mask": "user" if self.anatomy.from_user else "automatic",
+                **method.choices(),
+            },
+            "harmonising": self.measured
+            and {"measured": asdict(self.measured), "applied": applied},
+            "labels": {str(label): name for label, name in enumerate(self.model.classes, 1)},
+        }
+
+    @property
+    def _lungs(self) -> Array:
+        return self.anatomy.sides
+
+    @property
+    def _subtypes(self) -> tuple[str, ...]:
+        return self.model.classes[1:]
+
+    def probability(self) -> Floats:
+        probability = np.zeros(self._lungs.shape, np.float32)
+
+        def fill(box: Box) -> None:
+            probability[box] = self.tiles.on_voxels(0, box).clip(0, 1) * (self._lungs[box] > 0)
+
+        in_threads(fill, _pieces(self.tiles.box))
+        return probability
+
+    def fill(self, labels: Array, threshold: float, box: Box | None = None) -> None:
+        """Write the labels of `box`, or of the whole lungs, into the volume `labels`."""
+
+        def fill(piece: Box) -> None:
+            labels[piece] = self._labels(piece, threshold)
+
+        in_threads(fill, _pieces(box or self.tiles.box))
+
+    def _labels(self, box: Box, threshold: float) -> Array:
+        lungs = self._lungs[box] > 0
+        found = (self.tiles.on_voxels(0, box) > threshold) & lungs
+        labels = lungs.view(np.uint8) + found
+        if len(self._subtypes) > 1 and (at := np.flatnonzero(found)).size:
+            where = np.unravel_index(at, found.shape)
+            labels[where] = 2 + self._subtype(
+                [a + s.start for a, s in zip(where, box, strict=True)]
+            )
+        return labels
+
+    def _subtype(self, voxels: list[Array]) -> Array:
+        box = tuple(slice(axis.min(), axis.max() + 1) for axis in voxels)
+        within = tuple(axis - span.start for axis, span in zip(voxels, box, strict=True))
+        odds = [self.tiles.on_voxels(1 + k, box)[within] for k in range(len(self._subtypes))]
+        best = np.argmax(odds, axis=0)
+        if PARASEPTAL in self._subtypes:
+            paraseptal = self._subtypes.index(PARASEPTAL)
+            claimed = np.flatnonzero(best == paraseptal)
+            deep = claimed[~self._along_pleura(*(axis[claimed] for axis in voxels))]
+            odds[paraseptal][deep] = -1
+            best[deep] = np.argmax([channel[deep] for channel in odds], axis=0)
+        return best
+
+    def _along_pleura(self, slices: Array, rows: Array, columns: Array) -> Array:
+        along = np.empty(len(slices), bool)
+        top, left = (span.start for span in self.anatomy.box[1:])
+        for index in np.unique(slices).tolist():
+            here = slices == index
+            depth_mm = self.anatomy.depth_mm(index)[rows[here] - top, columns[here] - left]
+            along[here] = depth_mm <= self.model.method.rim.max_depth_mm
+        return along
+
+
+def _pieces(box: Box) -> list[Box]:
+    slices, rows, columns = box
+    step = max(_VOXELS_PER_PIECE // ((rows.stop - rows.start) * (columns.stop - columns.start)), 1)
+    starts = range(slices.start, slices.stop, step)
+    return [(slice(at, min(at + step, slices.stop)), rows, columns) for at in starts]

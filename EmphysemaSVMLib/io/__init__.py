@@ -1,0 +1,1 @@
+"""Files in and out: DICOM, images, segments, archives, spreadsheets and safe writing."""

@@ -1,0 +1,117 @@
+"""Where a series' slices lie in the patient, and the regular grid that holds them."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from EmphysemaSVMLib.core.arrays import Array
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.grid import Grid, check_layout
+from EmphysemaSVMLib.io.dicom.headers import Frame
+
+_AXIAL = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+_TOLERANCE = 2e-3  # of direction cosines, and of relative pixel spacing
+_SAME_POSITION_MM = 0.01
+_EVEN_SHARE = 0.2  # of a step; scanners round positions, some to 0.1 mm
+_MAX_GAP_MM, _MAX_GAP_STEPS = 30, 3.5
+
+
+def in_order(frames: list[Frame], path: Path, same: Callable[[Frame, Frame], bool]) -> list[Frame]:
+    """One slice for each position, along the slices' normal. `same` compares two by content."""
+    if len(frames) == 1:
+        only = frames[0]
+        position, orientation = only.position or (0, 0, 0), only.orientation or _AXIAL
+        frames = [replace(only, position=position, orientation=orientation)]
+    if not all(frame.position and frame.orientation for frame in frames):
+        raise EmphysemaSVMError(
+            f"{path} states no spacing between slices: their position or orientation is missing."
+        )
+    frames = _parallel(frames, path)
+    _check_pixels(frames, path)
+    normal = _axes(frames[0], path)[2]
+    kept: list[Frame] = []
+    for frame in sorted(frames, key=lambda frame: float(normal @ frame.position)):
+        if not kept or normal @ np.subtract(frame.position, kept[-1].position) > _SAME_POSITION_MM:
+            kept.append(frame)
+        elif not same(frame, kept[-1]):
+            raise EmphysemaSVMError(
+                f"{path} is 4D or holds several acquisitions in one series: different slices share "
+                "a position. Export one phase or acquisition."
+            )
+    return kept
+
+
+def regular_grid(frames: list[Frame], path: Path) -> tuple[Grid, Array]:
+    """The grid for ordered slices, and which of them fills each of its planes."""
+    first = frames[0]
+    across, down, normal = _axes(first, path)
+    offsets = np.array([frame.position for frame in frames]) - first.position
+    depths = offsets @ normal
+    if len(frames) > 1:
+        sources = _nearest(depths, first, path)
+        along = offsets[-1] / depths[-1]  # leans away from the normal if the gantry was tilted
+        if np.abs(offsets - np.outer(depths, along)).max() > max(first.pixel_mm):
+            raise EmphysemaSVMError(f"The slices of {path} are not in line. Export one stack.")
+        if np.abs(offsets[-1] - depths[-1] * normal).max() < min(first.pixel_mm) / 10:
+            along = normal
+        step = along * depths[-1] / (len(sources) - 1)
+    elif first.thickness_mm:
+        sources, step = np.zeros(1, int), normal * first.thickness_mm
+    else:
+        raise EmphysemaSVMError(f"{path} states no spacing: its one slice has no SliceThickness.")
+    step_mm = float(np.linalg.norm(step))
+    size = (first.encoding.columns, first.encoding.rows, len(sources))
+    direction = tuple(np.column_stack([across, down, step / step_mm]).ravel().tolist())
+    return Grid(size, first.position, (*first.pixel_mm[::-1], step_mm), direction), sources
+
+
+def _nearest(depths: Array, first: Frame, path: Path) -> Array:
+    """Uneven slices are repeated, not interpolated: averaging would lower noise, and LAA too."""
+    gaps, count = np.diff(depths), len(depths)
+    if np.abs(depths - np.linspace(0, depths[-1], count)).max() > _EVEN_SHARE * gaps.mean():
+        if gaps.max() > max(_MAX_GAP_MM, _MAX_GAP_STEPS * np.quantile(gaps, 0.9, method="lower")):
+            raise EmphysemaSVMError(
+                f"{path} has a gap of {gaps.max():.0f} mm with no slices. Export the whole series."
+            )
+        # Nearly the finest step, so that one close pair does not multiply the volume.
+        count = round(depths[-1] / np.quantile(gaps, 0.1, method="lower")) + 1
+    check_layout((first.encoding.columns, first.encoding.rows, count), 1)
+    borders = depths[:-1] + gaps / 2 + _SAME_POSITION_MM / 10
+    return np.searchsorted(borders, np.linspace(0, depths[-1], count))
+
+
+def _axes(frame: Frame, path: Path) -> Array:
+    """Unit vectors along a row, down a column, and normal to both."""
+    across, down = np.reshape(frame.orientation, (2, 3))
+    axes = np.array([across, down, np.cross(across, down)])
+    lengths = np.linalg.norm(axes, axis=1, keepdims=True)
+    if np.abs(lengths - 1).max() > 0.1:
+        raise EmphysemaSVMError(f"Cannot read {path}: the slices' orientation is damaged.")
+    return axes / lengths
+
+
+def _parallel(frames: list[Frame], path: Path) -> list[Frame]:
+    """Without the one picture that a reformatted series carries to show where it was cut."""
+    [(usual, _)] = Counter(frame.orientation for frame in frames).most_common(1)
+    turns = np.abs(np.array([frame.orientation for frame in frames]) - usual).max(axis=1)
+    kept = [frame for frame, turn in zip(frames, turns, strict=True) if turn <= _TOLERANCE]
+    others = {(f.position, f.orientation) for f in frames} - {
+        (f.position, f.orientation) for f in kept
+    }
+    if others and (len(others) > 1 or len(kept) < 2 or turns.max() < 0.5):
+        raise EmphysemaSVMError(f"The slices of {path} are not parallel. Export one stack.")
+    return kept
+
+
+def _check_pixels(frames: list[Frame], path: Path) -> None:
+    if not all(frame.pixel_mm and min(frame.pixel_mm) > 0 for frame in frames):
+        raise EmphysemaSVMError(f"{path} states no spacing: PixelSpacing is missing or zero.")
+    sizes = {(frame.encoding.rows, frame.encoding.columns) for frame in frames}
+    spacings = [frame.pixel_mm for frame in frames]
+    if len(sizes) > 1 or not np.allclose(spacings, spacings[0], rtol=_TOLERANCE):
+        raise EmphysemaSVMError(
+            f"The slices of {path} differ in size or pixel spacing. Export one stack."
+        )

@@ -1,0 +1,223 @@
+"""What a DICOM file's header says about its images. Nothing about the patient is read."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pydicom
+from pydicom import uid
+from pydicom.dataelem import RawDataElement, convert_raw_data_element
+from pydicom.multival import MultiValue
+from pydicom.tag import Tag
+
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.grid import check_layout
+from EmphysemaSVMLib.io.dicom.finding import SUFFIXES, is_dicom
+
+Numbers = tuple[float, ...]
+
+_CT_CLASSES = (
+    uid.CTImageStorage,
+    uid.EnhancedCTImageStorage,
+    uid.LegacyConvertedEnhancedCTImageStorage,
+)
+_TAGS = {
+    keyword: Tag(keyword)
+    for keyword in (
+        "BitsAllocated", "BitsStored", "Columns", "ConvolutionKernel", "ImageOrientationPatient",
+        "ImagePositionPatient", "ImageType", "Manufacturer", "ManufacturerModelName", "Modality",
+        "NumberOfFrames", "PerFrameFunctionalGroupsSequence", "PhotometricInterpretation",
+        "PixelPaddingValue", "PixelRepresentation", "PixelSpacing", "RescaleIntercept",
+        "RescaleSlope", "RescaleType", "Rows", "SOPClassUID", "SeriesInstanceUID", "SeriesNumber",
+        "SharedFunctionalGroupsSequence", "SliceThickness",
+    )
+}  # fmt: skip
+_MAX_FRAMES = 100_000
+_ITEM, END_OF_ITEMS = b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0"
+
+
+@dataclass(frozen=True)
+class Encoding:
+    syntax: uid.UID
+    rows: int
+    columns: int
+    bits_allocated: int
+    bits_stored: int
+    signed: int
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One slice. Geometry that the header does not state is empty."""
+
+    file: Path
+    encoding: Encoding
+    offset: int
+    """Of the pixel data in the file."""
+    index: int
+    count: int
+    position: Numbers
+    orientation: Numbers
+    pixel_mm: Numbers
+    """Between rows, then between columns."""
+    thickness_mm: float | None
+    slope: float
+    intercept: float
+    padding: int | None
+    scanner: str
+    ct_kernel: str
+
+
+@dataclass(frozen=True)
+class Header:
+    """Of a CT file with `frames`, of one that is `unusable`, or else of a damaged one."""
+
+    file: Path
+    series_uid: str = ""
+    series_number: str = ""
+    frames: Sequence[Frame] = ()
+    unusable: str = ""
+    """What the file is instead of a CT slice."""
+
+
+def read_header(file: Path) -> Header | None:
+    """None for a stray file."""
+    if not is_dicom(file):
+        return Header(file) if file.suffix.lower() in SUFFIXES else None
+    series_uid = number = ""
+    with file.open("rb") as stream:
+        try:
+            tags = pydicom.dcmread(
+                stream, stop_before_pixels=True, force=True, specific_tags=list(_TAGS.values())
+            )
+            series_uid, number = _text(tags, "SeriesInstanceUID"), _text(tags, "SeriesNumber")
+            if unusable := _unusable(tags):
+                return Header(file, series_uid, number, unusable=unusable)
+            return Header(file, series_uid, number, _frames(file, tags, stream))
+        except EmphysemaSVMError:
+            raise
+        except Exception:  # pydicom has no one error for a damaged header
+            return Header(file, series_uid, number)
+
+
+def _unusable(tags: pydicom.Dataset) -> str:
+    kind = uid.UID(_text(tags, "SOPClassUID") or tags.file_meta.MediaStorageSOPClassUID)
+    modality, image_type = _text(tags, "Modality"), _text(tags, "ImageType")
+    if modality not in ("CT", "") and "Rows" in tags:
+        return f"its modality is {modality}"
+    if "LOCALIZER" in image_type:
+        return "it is a localizer"
+    if not any(known.startswith(kind) for known in _CT_CLASSES):  # the UID may be cut short
+        if "Rows" not in tags and ("Image" not in kind.name or modality):
+            return "it holds no images"
+        if modality != "CT" or "ImagePositionPatient" not in tags or "RescaleSlope" not in tags:
+            return "it is a screenshot or a report"
+    if "SCREEN SAVE" in image_type:
+        return "it is a screenshot or a report"
+    bits = _whole_number(tags, "BitsAllocated")  # raises first if the header stops short
+    if not _text(tags, "PhotometricInterpretation").startswith("MONOCHROME"):
+        return "it is colour"
+    if bits <= 8:
+        return "it is 8-bit"
+    unit = _text(tags, "RescaleType")
+    if len(unit) > 1 and not unit.upper().startswith(("HU", "HOUNSFIELD", "US")):  # US: unspecified
+        return f"its values are in {unit}, not Hounsfield units"
+    return ""
+
+
+def _frames(file: Path, tags: pydicom.FileDataset, stream: BinaryIO) -> list[Frame]:
+    syntax = tags.file_meta.get("TransferSyntaxUID") or (
+        uid.ImplicitVRLittleEndian if tags.original_encoding[0] else uid.ExplicitVRLittleEndian
+    )
+    layout = ("Rows", "Columns", "BitsAllocated", "BitsStored", "PixelRepresentation")
+    encoding = Encoding(syntax, *(_whole_number(tags, keyword) for keyword in layout))
+    count = int(_text(tags, "NumberOfFrames") or 1)
+    check_layout((encoding.columns, encoding.rows, count), 1)
+    offset = stream.tell() + (8 if syntax.is_implicit_VR else 12)
+    if count > _MAX_FRAMES or not _is_whole(stream, offset, encoding, count):
+        return []
+    shared = _groups(tags.get("SharedFunctionalGroupsSequence"), 0)
+    maker, model = _text(tags, "Manufacturer"), _text(tags, "ManufacturerModelName")
+    frames = []
+    for index in range(count):
+        own = pydicom.Dataset(dict(tags.items())) if count > 1 else tags
+        for group in (*shared, *_groups(tags.get("PerFrameFunctionalGroupsSequence"), index)):
+            own.update(group)
+        [thickness] = _numbers(own, "SliceThickness", 1) or [0]
+        [slope] = _numbers(own, "RescaleSlope", 1) or [1]
+        [intercept] = _numbers(own, "RescaleIntercept", 1) or [0]
+        frames.append(
+            Frame(
+                file, encoding, offset, index, count,
+                _numbers(own, "ImagePositionPatient", 3),
+                _numbers(own, "ImageOrientationPatient", 6),
+                _numbers(own, "PixelSpacing", 2),
+                thickness if thickness > 0 else None, slope, intercept,
+                _padding(own, encoding),
+                f"{maker} {model}".strip(), _text(own, "ConvolutionKernel"),
+            )
+        )  # fmt: skip
+    return frames
+
+
+def _padding(tags: pydicom.Dataset, encoding: Encoding) -> int | None:
+    """Read like a pixel, since writers often give it the wrong signedness."""
+    for value in _values(tags, "PixelPaddingValue"):
+        raw = value if isinstance(value, bytes) else (value % 2**16).to_bytes(2, "little")
+        return int.from_bytes(raw, "little", signed=bool(encoding.signed))
+    return None
+
+
+def _groups(sequence: Any, index: int) -> list[pydicom.Dataset]:
+    """An enhanced file keeps the usual tags one level down, in functional groups."""
+    groups = sequence[index] if sequence else ()
+    return [g.value[0] for g in groups if g.VR == "SQ" and g.value and not g.is_private]
+
+
+def _is_whole(stream: BinaryIO, offset: int, encoding: Encoding, count: int) -> bool:
+    """Codecs fill in what is missing from a truncated image, so this is checked beforehand."""
+    if encoding.syntax.is_deflated:  # reading the header has inflated all of it
+        return True
+    if not encoding.syntax.is_encapsulated:
+        size = count * encoding.rows * encoding.columns * encoding.bits_allocated // 8
+        return stream.seek(0, os.SEEK_END) >= offset + size
+    stream.seek(offset)
+    while (tag := stream.read(4)) == _ITEM:
+        stream.seek(int.from_bytes(stream.read(4), "little"), os.SEEK_CUR)
+    return tag == END_OF_ITEMS
+
+
+def _values(tags: pydicom.Dataset, keyword: str) -> Sequence[Any]:
+    element = tags.get_item(_TAGS[keyword], keep_deferred=True)
+    if isinstance(element, RawDataElement):
+        value = _parsed(element._replace(value_tell=0))
+    else:
+        value = None if element is None else element.value
+    return value if isinstance(value, MultiValue) else [] if value in (None, "") else [value]
+
+
+@lru_cache(maxsize=256)
+def _parsed(element: RawDataElement) -> Any:
+    """pydicom is slow to parse a value, and slices share all but their position."""
+    return convert_raw_data_element(element).value
+
+
+def _whole_number(tags: pydicom.Dataset, keyword: str) -> int:
+    return int(_values(tags, keyword)[0])
+
+
+def _text(tags: pydicom.Dataset, keyword: str) -> str:
+    """Short and on one line, since it may be shown."""
+    text = " ".join(map(str, _values(tags, keyword)))
+    return "".join(filter(str.isprintable, text)).strip()[:80]
+
+
+def _numbers(tags: pydicom.Dataset, keyword: str, count: int) -> Numbers:
+    numbers = tuple(map(float, _values(tags, keyword)))
+    if len(numbers) not in (0, count) or not all(map(math.isfinite, numbers)):
+        raise ValueError(keyword)
+    return numbers

@@ -1,0 +1,80 @@
+"""A study's chosen series, as its slices and as one image."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.progress import Progress, in_threads, silent, thread_count
+from EmphysemaSVMLib.core.scan import CT_KERNEL_KEY, SCANNER_KEY, THICKNESS_KEY
+from EmphysemaSVMLib.io.dicom.finding import private_folder, study_files
+from EmphysemaSVMLib.io.dicom.geometry import in_order, regular_grid
+from EmphysemaSVMLib.io.dicom.headers import Frame
+from EmphysemaSVMLib.io.dicom.pixels import hounsfield
+from EmphysemaSVMLib.io.dicom.quiet import quiet
+from EmphysemaSVMLib.io.dicom.series import choose_series
+
+_SLICES_PER_THREAD = 12  # between progress reports
+
+
+@dataclass(frozen=True)
+class Series:
+    path: Path
+    frames: list[Frame]
+    scratch: Path
+
+    @property
+    def files(self) -> list[Path]:
+        return list(dict.fromkeys(frame.file for frame in self.frames))
+
+    def image(self, progress: Progress) -> sitk.Image:
+        grid, sources = regular_grid(self.frames, self.path)
+        image = sitk.Image(grid.size, sitk.sitkInt16)
+
+        def decode(index: int) -> list[tuple[int, sitk.Image]]:
+            plane = sitk.GetImageFromArray(hounsfield(self.frames[index], self.path, self.scratch))
+            return [(z, plane) for z in np.flatnonzero(sources == index).tolist()]
+
+        indices, batch = range(len(self.frames)), _SLICES_PER_THREAD * thread_count()
+        log = self.scratch / "codecs.log"
+        for start in indices[::batch]:
+            progress(start / len(indices), "Reading")
+            with quiet(log):
+                decoded = in_threads(decode, indices[start : start + batch])
+            if log.exists() and b"Corrupt JPEG" in log.read_bytes():  # libjpeg only warns of it
+                raise EmphysemaSVMError(
+                    f"Cannot read {self.path}: a slice's JPEG data is truncated or damaged. "
+                    "Export the series again, uncompressed."
+                )
+            for planes in decoded:
+                for z, plane in planes:
+                    image[:, :, z] = plane  # in place, so the volume is never held twice
+        grid.place(image)
+        middle = self.frames[len(self.frames) // 2]
+        facts = {
+            SCANNER_KEY: middle.scanner,
+            CT_KERNEL_KEY: middle.ct_kernel,
+            THICKNESS_KEY: middle.thickness_mm and f"{middle.thickness_mm:g}",
+        }
+        for key, fact in facts.items():
+            if fact:
+                image.SetMetaData(key, fact)
+        return image
+
+
+@contextmanager
+def open_series(path: Path, wanted: str | None, progress: Progress = silent) -> Iterator[Series]:
+    with study_files(path) as files, private_folder() as scratch:
+
+        def same(one: Frame, other: Frame) -> bool:
+            with quiet():
+                return np.array_equal(
+                    hounsfield(one, path, scratch), hounsfield(other, path, scratch)
+                )
+
+        frames = choose_series(path, files, wanted, progress)
+        yield Series(path, in_order(frames, path, same), scratch)

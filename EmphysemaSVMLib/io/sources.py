@@ -1,0 +1,24 @@
+"""The files that one scan is read from."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.io.spreadsheet import Row
+
+
+@dataclass(frozen=True)
+class ScanFiles:
+    source: Path
+    series: str | None = None
+    lung_mask: Path | None = None
+
+    @classmethod
+    def listed(cls, row: Row) -> "ScanFiles":
+        """From the columns that cohort and training manifests share."""
+        if not row["image"]:
+            raise EmphysemaSVMError(f"{row} names no image. Fill it in, or remove the row.")
+        mask = row.path("lung_mask") if row["lung_mask"] else None
+        series = re.sub(r"^(\d+)\.0$", r"\1", row["series"])  # pandas writes a column with gaps so
+        return cls(row.path("image"), series or None, mask)

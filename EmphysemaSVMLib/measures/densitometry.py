@@ -1,0 +1,26 @@
+"""The standard threshold scores, from a histogram of whole Hounsfield units."""
+
+import numpy as np
+
+from EmphysemaSVMLib.core.arrays import Array, Ints
+
+HU = np.arange(-4096, 4096)
+"""The value of each bin."""
+
+
+def histogram(hu: Array) -> Ints:
+    return np.bincount(hu - np.int16(HU[0]), minlength=len(HU))
+
+
+def percent_below(counts: Ints, hu: float) -> float | None:
+    """Like the others here, None for an empty region."""
+    return round(float(100 * counts[HU < hu].sum() / counts.sum()), 3) if counts.any() else None
+
+
+def perc15_hu(counts: Ints) -> float | None:
+    rank = 0.15 * counts.sum()
+    return float(HU[np.searchsorted(counts.cumsum(), rank)]) if rank else None
+
+
+def mean_hu(counts: Ints) -> float | None:
+    return round(float(counts @ HU / counts.sum()), 2) if counts.any() else None

@@ -1,0 +1,126 @@
+"""Volumes, emphysema shares and densitometry for each lung, its thirds and its lobes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
+from EmphysemaSVMLib.core.progress import in_threads
+from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.measures.densitometry import histogram, mean_hu, perc15_hu, percent_below
+from EmphysemaSVMLib.measures.figures import Amount, Figures
+from EmphysemaSVMLib.scanner.harmonising import HarmonisedImage
+
+SIDES = ("right", "left")
+_THIRDS = {"upper": 2, "middle": 1, "lower": 0}
+
+Division = Callable[[Ints], tuple[Mapping[str, Mask], Mapping[str, Sequence[str]]]]
+"""From the voxels in each (slice, part) to the smallest regions' cells, and the unions of those."""
+
+
+def thirds(voxels: Ints) -> tuple[dict[str, Mask], dict[str, list[str]]]:
+    """Each lung's thirds hold equal volume, to the nearest slice. One slice is a middle third."""
+    below = (voxels.cumsum(axis=0) - voxels / 2) / np.maximum(voxels.sum(axis=0), 1)
+    third = np.minimum((3 * below).astype(int), 2)
+    cells = {
+        f"{side}_{name}": (voxels > 0) & (third == level) & (np.arange(2) == index)
+        for index, side in enumerate(SIDES)
+        for name, level in _THIRDS.items()
+    }
+    return cells, {"both": list(cells), **{s: [f"{s}_{t}" for t in _THIRDS] for s in SIDES}}
+
+
+def whole_parts(names: Sequence[str]) -> Division:
+    """Each part is a region, as a lobe is."""
+    return lambda voxels: (
+        {name: (voxels > 0) & (np.arange(len(names)) == k) for k, name in enumerate(names)},
+        {},
+    )
+
+
+class Tally:
+    """A region is a set of (slice, part) cells, so every figure is a sum over small tables."""
+
+    def __init__(
+        self,
+        scan: Scan,
+        parts: Array,
+        n_parts: int,
+        divide: Division,
+        harmonised: HarmonisedImage | None,
+    ) -> None:
+        """`parts` labels the voxels from 1 to `n_parts`."""
+        self._parts, self._voxel_ml = parts, scan.grid.voxel_ml
+        labels = range(1, n_parts + 1)
+        self.voxels = np.array(
+            in_threads(lambda p: [np.count_nonzero(p == k) for k in labels], parts)
+        )
+        """(slice, part)"""
+        cells, unions = divide(self.voxels)
+
+        def with_unions(tables: list[Any]) -> dict[str, Any]:
+            smallest = dict(zip(cells, tables, strict=True))
+            return {
+                n: np.sum([smallest[k] for k in of], axis=0) for n, of in unions.items()
+            } | smallest
+
+        self.cells = {name: table > 0 for name, table in with_unions([*cells.values()]).items()}
+        self.histograms = with_unions(_histograms(scan.hu, parts, [*cells.values()]))
+        self._harmonised = {}
+        if harmonised:
+            on_planes = [table[harmonised.voxels[0]] for table in cells.values()]
+            sampled = parts[np.ix_(*harmonised.voxels)]
+            self._harmonised = with_unions(_histograms(harmonised.hu, sampled, on_planes))
+
+    def emphysema_voxels(self, labels: Array, n_classes: int) -> Ints:
+        """(slice, part, emphysema class)"""
+        shape = self.voxels.shape[1] + 1, n_classes + 1
+
+        def count(index: int) -> Ints:
+            found = labels[index] > 1
+            keys = np.ravel_multi_index((self._parts[index][found], labels[index][found]), shape)
+            return np.bincount(keys, minlength=shape[0] * shape[1]).reshape(shape)[1:, 2:]
+
+        return np.array(in_threads(count, range(len(labels))))
+
+    def figures(self, found: Ints, classes: Sequence[str]) -> dict[str, Figures]:
+        """Of every region, given `emphysema_voxels`."""
+        return {
+            name: self._figures(
+                name, dict(zip(classes[1:], found[cells].sum(axis=0).tolist(), strict=True))
+            )
+            for name, cells in self.cells.items()
+        }
+
+    def _figures(self, name: str, found: dict[str, int]) -> Figures:
+        total = int(self.histograms[name].sum())
+
+        def amount(voxels: int) -> Amount:
+            percent = round(100 * voxels / total, 3) if total else None
+            return Amount(round(voxels * self._voxel_ml, 3), percent)
+
+        counts, emphysema = self.histograms[name], amount(sum(found.values()))
+        harmonised = self._harmonised.get(name, np.zeros_like(counts))
+        return Figures(
+            volume_ml=round(total * self._voxel_ml, 3),
+            emphysema_ml=emphysema.emphysema_ml,
+            emphysema_percent=emphysema.emphysema_percent,
+            laa950_percent=percent_below(counts, -950),
+            laa910_percent=percent_below(counts, -910),
+            perc15_hu=perc15_hu(counts),
+            mean_hu=mean_hu(counts),
+            harmonised_laa950_percent=percent_below(harmonised, -950),
+            harmonised_perc15_hu=perc15_hu(harmonised),
+            classes={tissue_class: amount(voxels) for tissue_class, voxels in found.items()},
+        )
+
+
+def _histograms(hu: Array, parts: Array, regions: list[Mask]) -> list[Ints]:
+    def count(cells: Mask) -> Ints:
+        values = [
+            hu[index][parts[index] == part + 1] for index, part in np.argwhere(cells).tolist()
+        ]
+        return histogram(np.concatenate([np.empty(0, np.int16), *values]))
+
+    return in_threads(count, regions)

@@ -1,0 +1,103 @@
+"""Writing a detection's files."""
+
+import gzip
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from EmphysemaSVMLib.analysis import Detection
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError, as_path, require_extra, require_type
+from EmphysemaSVMLib.core.progress import together
+from EmphysemaSVMLib.io.files import check_free, staged, write_json
+from EmphysemaSVMLib.reports.overlay import overview
+from EmphysemaSVMLib.reports.report import report
+from EmphysemaSVMLib.reports.segments import nrrd_fields
+
+RESULTS = "results.json"
+REPORT = "report.html"
+
+_ALWAYS = (RESULTS, REPORT, "overlay.png", "labels.nrrd", "lungs.nrrd", "emphysema.seg.nrrd")
+_ON_REQUEST = ("labels.nii.gz", "lungs.nii.gz", "emphysema.seg.dcm")
+
+
+def result_files(folder: Path) -> list[Path]:
+    """Every file that `write_results` may replace."""
+    return [folder / name for name in (*_ALWAYS, *_ON_REQUEST)]
+
+
+def write_results(
+    detection: Detection,
+    folder: str | Path,
+    overwrite: bool = False,
+    *,
+    nifti: bool = False,
+    dicom_sources: Sequence[Path] = (),
+) -> None:
+    """Write every file or none. results.json arrives last, so it marks a finished folder.
+
+    With `dicom_sources`, the CT's own DICOM files, a DICOM SEG is written too.
+    """
+    require_type("The detection", detection, Detection, "what detect() returns")
+    folder = as_path("The output folder", folder)
+    check_free(result_files(folder), overwrite)
+    if nifti:
+        _check_nifti(detection)
+    with staged(folder, last=RESULTS) as scratch:
+        together(
+            lambda: _write_pictures(detection, scratch),
+            lambda: write_image(_segmentation(detection), scratch / "emphysema.seg.nrrd"),
+            lambda: _write_labels(detection.labels, scratch / "labels", nifti),
+            lambda: _write_labels(detection.lungs, scratch / "lungs", nifti),
+        )
+        if dicom_sources:
+            require_extra("dicom-seg", "highdicom")
+            from EmphysemaSVMLib.reports.dicom_seg import write_dicom_seg
+
+            write_dicom_seg(detection, dicom_sources, scratch / "emphysema.seg.dcm")
+        write_json(detection.results, scratch / RESULTS)
+        for name in _ON_REQUEST:  # an earlier run's must not pass for this one's
+            (folder / name).unlink(missing_ok=True)
+
+
+def write_image(image: sitk.Image, path: Path) -> None:
+    try:
+        sitk.WriteImage(image, str(path), useCompression=True, compressionLevel=1)
+        if path.suffix == ".gz":  # ITK's NIfTI writer reports no failure
+            with gzip.open(path) as written:
+                if written.seek(0, os.SEEK_END) < image.GetNumberOfPixels():
+                    raise EOFError
+    except (RuntimeError, EOFError) as error:
+        raise OSError(f"{path.name} could not be written; the disk may be full") from error
+
+
+def _write_labels(image: sitk.Image, stem: Path, nifti: bool) -> None:
+    for suffix in (".nrrd", ".nii.gz") if nifti else (".nrrd",):
+        write_image(image, stem.with_suffix(suffix))
+
+
+def _write_pictures(detection: Detection, folder: Path) -> None:
+    sheet = overview(detection)
+    sheet.save(folder / "overlay.png", compress_level=1)
+    (folder / REPORT).write_text(report(detection, sheet), encoding="utf-8")
+
+
+def _check_nifti(detection: Detection) -> None:
+    """ITK would straighten the axes without a word, and the labels would then lie askew."""
+    grid = detection.scan.grid
+    axes = np.reshape(grid.direction, (len(grid.size), -1))
+    if not np.allclose(axes.T @ axes, np.eye(len(axes)), atol=1e-3):
+        raise EmphysemaSVMError(
+            "This CT's gantry was tilted, and NIfTI cannot keep that. Use the NRRD files instead."
+        )
+
+
+def _segmentation(detection: Detection) -> sitk.Image:
+    image = detection.scan.grid.to_image(detection.emphysema.labels)
+    if image.GetDimension() == 2:
+        image = sitk.JoinSeries([image])  # Slicer's segmentations are always 3D
+    for key, value in nrrd_fields(detection.model.classes, image.GetSize()).items():
+        image.SetMetaData(key, value)
+    return image

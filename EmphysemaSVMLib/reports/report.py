@@ -1,0 +1,102 @@
+"""One scan's report page."""
+
+from PIL import Image
+
+from EmphysemaSVMLib.analysis import Detection
+from EmphysemaSVMLib.core.version import __version__
+from EmphysemaSVMLib.reports.charts import chart
+from EmphysemaSVMLib.reports.html import Markup, page, picture, table, tag
+from EmphysemaSVMLib.reports.profiles import PLOTS
+from EmphysemaSVMLib.reports.table import Cell, headline, regional_table, remarks, subtype_table
+
+_PAPER = "Vasconcelos et al., IMAGAPP 2011, doi:10.5220/0003379301340139"
+_KERNELS = {"rbf": "an RBF", "linear": "a linear", "polynomial": "a polynomial"}
+
+
+def report(detection: Detection, overview: Image.Image) -> Markup:
+    findings = detection.findings
+    shares = subtype_table(findings)
+    subtypes = [tag("h2", "Subtypes"), table(*shares, class_="figures")] if shares else []
+    return page(
+        "EmphysemaSVM report",
+        tag("h1", "Emphysema report"),
+        tag("p", headline(findings), class_="lead"),
+        *(tag("p", remark, class_="remark") for remark in remarks(findings)),
+        picture(overview, "Axial and coronal views of the CT with the emphysema outlined"),
+        tag("h2", "Regions"),
+        table(*regional_table(findings), class_="figures"),
+        tag(
+            "p",
+            "Emphysema (%) is the share of lung with an emphysematous pattern, lesions and the "
+            "tissue between them. It is not LAA-950. For research, not diagnosis.",
+            class_="note",
+        ),
+        *subtypes,
+        tag("h2", "Distribution"),
+        tag("div", *(chart(plot, detection) for plot in PLOTS.values()), class_="pair"),
+        tag("h2", "Harmonising"),
+        _harmonising(detection),
+        tag("h2", "Scan and model"),
+        table([], _facts(detection), class_="words"),
+        tag("h2", "Methods"),
+        tag("p", methods(detection)),
+        *(tag("p", credit, class_="note") for credit in detection.model.card.get("credits", ())),
+    )
+
+
+def _harmonising(detection: Detection) -> Markup:
+    measured, applied = detection.emphysema.measured, detection.emphysema.corrections
+    if not measured:
+        return tag("p", "None: this model was trained without it.")
+
+    def seen(value: float | None, form: str) -> str:
+        return "could not be measured" if value is None else form.format(value)
+
+    method = detection.model.method
+    slabs = (
+        f"slabs of at least {method.harmonising.slab_mm:g} mm, "
+        f"contrast × {applied.contrast_gain:.2f}"
+    )
+    pixels = " × ".join(f"{step:.3g}" for step in detection.scan.grid.spacing)
+    smoothing = f"σ = {applied.smoothing_mm:.2f} mm"
+    removed = f"{applied.noise_removed_hu:.1f} HU removed"
+    rows = [
+        ["Air", seen(measured.air_hu, "{:.0f} HU"), f"HU × {applied.hu_scale:.3f}"],
+        ["CT kernel blur", seen(measured.blur_mm2, "{:.2f} mm²"), smoothing],
+        ["Noise", seen(measured.noise_hu, "{:.1f} HU"), removed],
+        ["Slice thickness", seen(measured.thickness_mm, "{:g} mm"), slabs],
+        ["Voxel size", f"{pixels} mm", f"pixels of {method.pixel_mm:.3g} mm"],
+    ]
+    return table(["", "Measured", "Applied"], rows, class_="words")
+
+
+def _facts(detection: Detection) -> list[list[Cell]]:
+    acquisition, model, found = detection.scan.acquisition, detection.model, detection.emphysema
+    svm = model.detector.parameters | {"support vectors": len(model.detector.support_vectors)}
+    parameters = (f"{k} {v if isinstance(v, str) else format(v, '.4g')}" for k, v in svm.items())
+    return [
+        ["Scanner", acquisition.scanner],
+        ["CT kernel", acquisition.ct_kernel],
+        ["Model", f"{model.name} ({model.fingerprint})"],
+        ["SVM", ", ".join(parameters)],
+        ["Settings", f"sensitivity {found.sensitivity:g}, overlap {found.overlap:g}"],
+    ]
+
+
+def methods(detection: Detection) -> str:
+    """A paragraph to cite, true of this run's model and settings."""
+    model, method, found = detection.model, detection.model.method, detection.emphysema
+    lungs = "given by a mask" if detection.anatomy.from_user else "segmented automatically"
+    harmonised = "harmonised for air value, CT kernel, noise and slice thickness, and "
+    return (
+        f"Emphysema was quantified with EmphysemaSVM {__version__} (model "
+        f"{model.fingerprint}), after {_PAPER}. The lungs were {lungs}. Axial images were "
+        f"{harmonised if method.harmonise else ''}resampled to {method.pixel_mm:.3g} mm. "
+        f"Tiles of {method.tile_px} × {method.tile_px} pixels, overlapping by "
+        f"{found.overlap:.0%}, were described by texture features "
+        f"({', '.join(method.feature_sets)}) and classified by a support vector machine with "
+        f"{_KERNELS[model.detector.kernel.name]} kernel. Calibrated probabilities were averaged "
+        "over neighbouring tiles and interpolated to each lung voxel, and voxels above "
+        f"{1 - found.sensitivity:.2f} were counted as emphysema. LAA-950, LAA-910 and Perc15 "
+        "were computed on the original Hounsfield units."
+    )

@@ -1,0 +1,48 @@
+"""Named, coloured and coded segments, as Slicer stores them."""
+
+from collections.abc import Sequence
+
+from EmphysemaSVMLib.core.classes import NORMAL, RESULT_TAG, describe
+
+_NORMAL_CONTEXT = (
+    "Segmentation category and type - 3D Slicer General Anatomy list"
+    "~SCT^123037004^Anatomical Structure"
+)
+# Slicer's own dictionaries have no code for emphysema, so the extension ships this one.
+_EMPHYSEMA_CONTEXT = (
+    "Segmentation category and type - EmphysemaSVM~SCT^49755003^Morphologically Altered Structure"
+)
+
+
+def terminology(name: str, label: int) -> str:
+    """A class's entry in the form of `vtkSegment.SetTerminology`."""
+    tissue = describe(name, label)
+    context, region = (
+        (_NORMAL_CONTEXT, "^^") if name == NORMAL else (_EMPHYSEMA_CONTEXT, "SCT^39607008^Lung")
+    )
+    return (
+        f"{context}~SCT^{tissue.code}^{tissue.meaning}~^^"
+        f"~Anatomic codes - DICOM master list~{region}~^^"
+    )
+
+
+def nrrd_fields(classes: Sequence[str], size: Sequence[int]) -> dict[str, str]:
+    """The header fields that make a labelmap a .seg.nrrd."""
+    fields = {
+        "Segmentation_MasterRepresentation": "Binary labelmap",
+        "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
+        "Segmentation_ReferenceImageExtentOffset": "0 0 0",
+    }
+    for label, name in enumerate(classes, 1):
+        tissue = describe(name, label)
+        segment = {
+            "ID": f"Segment_{label}",
+            "Name": tissue.title,
+            "Color": " ".join(f"{channel / 255:.6f}" for channel in tissue.colour),
+            "LabelValue": str(label),
+            "Layer": "0",
+            "Extent": " ".join(f"0 {length - 1}" for length in size),
+            "Tags": f"{RESULT_TAG}:1|TerminologyEntry:{terminology(name, label)}|",
+        }
+        fields |= {f"Segment{label - 1}_{key}": value for key, value in segment.items()}
+    return fields

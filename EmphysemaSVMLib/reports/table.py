@@ -1,0 +1,96 @@
+"""The regional figures as rows, for the terminal, Slicer's table and reports."""
+
+from collections.abc import Sequence
+
+from EmphysemaSVMLib.anatomy.anatomy import LOBES
+from EmphysemaSVMLib.measures.figures import Figures
+from EmphysemaSVMLib.measures.findings import Findings
+
+Cell = str | float | None
+Table = tuple[list[str], list[list[Cell]]]
+
+_MAX_NAMED = 8
+
+REGION = "Region"
+COLUMNS = {
+    "emphysema_percent": "Emphysema (%)",
+    "volume_ml": "Volume (mL)",
+    "emphysema_ml": "Emphysema (mL)",
+    "laa950_percent": "LAA-950 (%)",
+    "laa910_percent": "LAA-910 (%)",
+    "perc15_hu": "Perc15 (HU)",
+    "mean_hu": "Mean (HU)",
+    "harmonised_laa950_percent": "Harmonised LAA-950 (%)",
+    "harmonised_perc15_hu": "Harmonised Perc15 (HU)",
+}
+
+
+def region_title(name: str) -> str:
+    if name in ("both", "right", "left"):
+        return "Both lungs" if name == "both" else f"{name.capitalize()} lung"
+    return f"{name.replace('_', ' ').capitalize()} third"
+
+
+def lobe_title(name: str) -> str:
+    standard = any(name in names for names in LOBES.values())
+    return f"{name.replace('_', ' ').capitalize()} lobe" if standard else name
+
+
+def _titled(findings: Findings) -> list[tuple[str, Figures]]:
+    regions = [(region_title(name), figures) for name, figures in findings.regions.items()]
+    return [*regions, *((lobe_title(name), of) for name, of in findings.lobes.items())]
+
+
+def regional_table(findings: Findings, figures: Sequence[str] = (*COLUMNS,)) -> Table:
+    """A row for each region, then for each lobe."""
+    rows = [[title, *(getattr(of, name) for name in figures)] for title, of in _titled(findings)]
+    return [REGION, *(COLUMNS[name] for name in figures)], rows
+
+
+def subtype_table(findings: Findings) -> Table | None:
+    """The share of each region that each emphysema class takes, if there are several."""
+    if len(names := findings.classes[1:]) < 2:
+        return None
+    rows: list[list[Cell]] = [
+        [title, *(figures.classes[name].emphysema_percent for name in names)]
+        for title, figures in _titled(findings)
+    ]
+    return [REGION, *(f"{name[:1].upper()}{name[1:]} share (%)" for name in names)], rows
+
+
+def full_table(findings: Findings) -> Table:
+    header, rows = regional_table(findings)
+    if not (subtypes := subtype_table(findings)):
+        return header, rows
+    (_, *more), shares = subtypes
+    return header + more, [[*row, *own] for row, (_, *own) in zip(rows, shares, strict=True)]
+
+
+def headline(findings: Findings) -> str:
+    both, right, left = (
+        "not found" if (share := findings.regions[name].emphysema_percent) is None
+        else f"{share:.1f}%"
+        for name in ("both", "right", "left")
+    )  # fmt: skip
+    prefix = "Synthetic phantom: " if findings.synthetic else ""
+    return f"{prefix}{both} of the lungs show an emphysema pattern (right {right}, left {left})."
+
+
+def remarks(findings: Findings) -> list[str]:
+    """What a reader must know beside the figures."""
+    named, more = findings.left_out[:_MAX_NAMED], len(findings.left_out) - _MAX_NAMED
+    listed = ", ".join(named) + (f" and {more} more" if more > 0 else "")
+    return [f"Left out of the lung mask, as not lung: {listed}."] if named else []
+
+
+def cell_text(cell: Cell, number: str = "{:.1f}") -> str:
+    return "-" if cell is None else number.format(cell) if isinstance(cell, float) else str(cell)
+
+
+def as_text(header: Sequence[str], rows: Sequence[Sequence[Cell]], number: str = "{:.1f}") -> str:
+    """Aligned columns: the first to the left, the others to the right."""
+    lines = [list(header), *([cell_text(cell, number) for cell in row] for row in rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    return "\n".join(
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in lines
+    )

@@ -1,1 +1,0 @@
-"""Regional measures, tables, figures and exports."""

@@ -1,0 +1,1 @@
+"""What the scanner did to an image, and undoing it."""

@@ -1,0 +1,141 @@
+"""Bringing a slice from any scanner to one pixel size, air value, sharpness and noise level."""
+
+import math
+from dataclasses import astuple, dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from EmphysemaSVMLib.core import resampling
+from EmphysemaSVMLib.core.arrays import Array, Floats, Ints, Mask
+from EmphysemaSVMLib.core.constants import Constants, within
+from EmphysemaSVMLib.scanner.contrast import Contrast, equalise_contrast
+from EmphysemaSVMLib.scanner.slabs import SLAB_MM
+
+AIR_HU = -1000.0
+
+
+@dataclass(frozen=True)
+class Harmonising(Constants):
+    """The one scanner that every image is brought to."""
+
+    slab_mm: float = within(SLAB_MM, 0.1, 20)
+    target_blur_mm2: float = within(1.3, 0, 25)
+    """Softer than any chest CT kernel, since smoothing is safe and sharpening is not."""
+    usual_blur_mm2: float = within(0.25, 0, 25)
+    """A medium CT kernel on thin slices, for images too small to measure."""
+    max_blur_mm2: float = within(0.9, 0, 25)
+    """More than this is the dome of the diaphragm, not the CT kernel."""
+    enhanced_below_mm2: float = within(0.4, 0, 25)
+    reference_noise_hu: float = within(5, 0, 1000)
+    noise_power_seen: float = within(0.4, 0.01, 1)
+    """By the measure, which picks the flattest spots and removes their trend."""
+    thickness_exponent: float = within(0.22, 0, 2)
+    floor_hu: float = within(-1100, -4096, -1000)
+    """So that padding does not darken its neighbours."""
+    contrast: Contrast = Contrast()
+
+
+@dataclass(frozen=True)
+class Measured:
+    """What the scanner did to an image. None where the image gives no way to tell."""
+
+    air_hu: float | None = None
+    blur_mm2: float | None = None
+    noise_hu: float | None = None
+    thickness_mm: float | None = None
+
+    def __post_init__(self) -> None:
+        limits = (-1200, -500), (-1, 100), (0, 5000), (0, 100)
+        pairs = zip(astuple(self), limits, strict=True)
+        if not all(value is None or low <= value <= high for value, (low, high) in pairs):
+            raise ValueError("a measurement is out of range")
+
+
+@dataclass(frozen=True)
+class Corrections:
+    """What harmonising does about it."""
+
+    hu_scale: float = 1.0
+    smoothing_mm: float = 0.0
+    noise_removed_hu: float = 0.0
+    contrast_gain: float = 1.0
+
+    @classmethod
+    def of(cls, measured: Measured | None, how: Harmonising) -> "Corrections":
+        if measured is None:
+            return cls()
+        blur = how.usual_blur_mm2 if measured.blur_mm2 is None else measured.blur_mm2
+        # Edge enhancement overshoots further from the edge than the measure looks.
+        blur = min(blur, how.max_blur_mm2) - max(how.enhanced_below_mm2 - blur, 0)
+        excess = max((measured.noise_hu or 0) ** 2 - how.reference_noise_hu**2, 0)
+        return cls(
+            hu_scale=AIR_HU / (measured.air_hu or AIR_HU),
+            smoothing_mm=math.sqrt(max(how.target_blur_mm2 - blur, 0)),
+            noise_removed_hu=math.sqrt(excess / how.noise_power_seen),
+            contrast_gain=max((measured.thickness_mm or 0) / how.slab_mm, 1)
+            ** how.thickness_exponent,
+        )
+
+
+@dataclass(frozen=True)
+class HarmonisedImage:
+    hu: Array
+    """(plane, row, column)"""
+    voxels: tuple[Ints, Ints, Ints]
+    """The nearest voxel of the CT along each axis."""
+
+
+@dataclass(frozen=True)
+class _Axis:
+    positions: Floats
+    """Of the new pixels, in the old ones."""
+    image: csr_array
+    mask: csr_array
+
+
+class Harmoniser:
+    """Maps planes of one shape onto square pixels. With no `measured` it only resamples."""
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        spacing_mm: tuple[float, ...],
+        pixel_mm: float,
+        measured: Measured | None,
+        how: Harmonising,
+    ) -> None:
+        self._corrections, self._pixel_mm, self._how = Corrections.of(measured, how), pixel_mm, how
+        self.rows, self.columns = map(self._axis, shape, spacing_mm)
+
+    def _axis(self, length: int, step_mm: float) -> _Axis:
+        step = self._pixel_mm / step_mm
+        count = max(round(length / step), 1)
+        positions = (length - 1) / 2 + (np.arange(count) - (count - 1) / 2) * step
+        linear = resampling.linear(np.arange(length, dtype=float), positions)
+        sigma_px = self._corrections.smoothing_mm / step_mm
+        smooth = resampling.gaussian(length, positions, sigma_px) if sigma_px else linear
+        return _Axis(positions, smooth, linear)
+
+    def smoothed(self, hu: Array) -> Floats:
+        """With air and sharpness corrected."""
+        floored = np.maximum(hu, np.float32(self._how.floor_hu))
+        plane = resampling.apply(self.rows.image, self.columns.image, floored)
+        plane *= self._corrections.hu_scale
+        return plane
+
+    def image(self, hu: Array, lungs: Mask) -> Floats:
+        """With noise and slice thickness corrected too. `lungs` is on the new pixels."""
+        noise_hu, gain = self._corrections.noise_removed_hu, self._corrections.contrast_gain
+        return equalise_contrast(
+            self.smoothed(hu), lungs, self._pixel_mm, noise_hu, gain, self._how.contrast
+        )
+
+    def mask(self, mask: Mask, keep_specks: bool = False) -> Mask:
+        """With `keep_specks`, a mask too small for the new pixels still gets one."""
+        resampled = resampling.apply(self.rows.mask, self.columns.mask, mask) > 0.499
+        if keep_specks and not resampled.any():
+            row, column = np.argwhere(mask)[0]
+            rows, columns = abs(self.rows.positions - row), abs(self.columns.positions - column)
+            resampled[rows.argmin(), columns.argmin()] = True
+        return resampled

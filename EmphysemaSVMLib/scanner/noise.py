@@ -1,0 +1,27 @@
+"""How much noise survives harmonising, from soft tissue, which emphysema leaves alone."""
+
+import numpy as np
+
+from EmphysemaSVMLib.core.arrays import Array
+from EmphysemaSVMLib.scanner.blocks import blocks
+from EmphysemaSVMLib.scanner.harmonising import Harmoniser, Harmonising, Measured
+
+_PIXEL_MM = 1.1
+_BLOCK_PX = 8
+_SOFT_TISSUE_HU = (-250, 500)  # up to blood with contrast agent
+_MIN_BLOCKS = 20
+_FLATTEST_PERCENT = 10
+
+
+def noise_hu(planes: Array, spacing_mm: tuple[float, ...], measured: Measured) -> float | None:
+    """The spread about a quadratic surface in the flattest blocks, once sharpness is corrected."""
+    harmoniser = Harmoniser(planes.shape[1:], spacing_mm, _PIXEL_MM, measured, Harmonising())
+    pixels = blocks(np.array([harmoniser.smoothed(plane) for plane in planes]), [_BLOCK_PX] * 2)
+    low, high = _SOFT_TISSUE_HU
+    pixels = pixels[(pixels.min(axis=-1) > low) & (pixels.max(axis=-1) < high)]
+    if len(pixels) < _MIN_BLOCKS:
+        return None
+    y, x = np.indices((_BLOCK_PX, _BLOCK_PX)).reshape(2, -1)
+    trends, _ = np.linalg.qr(np.column_stack([x**0, x, y, x * x, y * y, x * y]))
+    spread = (pixels - pixels @ trends @ trends.T).std(axis=1)
+    return round(float(np.percentile(spread, _FLATTEST_PERCENT)), 2)
