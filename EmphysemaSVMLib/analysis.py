@@ -42,13 +42,13 @@ def detect(
     scan = Scan.of(image)
     anatomy = anatomy_of(scan, lung_mask, lobe_names, part(progress, 0.05, 0.3))
     progress(0.3, "Harmonising")
-    measured = measure(scan.hu, anatomy.sides, scan.grid.spacing_mm)
+    measured = measure(scan, anatomy.sides, anatomy.airways)
     emphysema = EmphysemaMap.of(
         scan, anatomy, measured, model, sensitivity, overlap, part(progress, 0.35, 0.85)
     )
     progress(0.85, "Measuring regions")
     harmonised = emphysema.tiles.harmonised
-    findings = Findings.of(scan, anatomy, emphysema.labels, model.classes, harmonised)
+    findings = Findings.of(scan, anatomy, measured, emphysema.labels, model.classes, harmonised)
     progress(1, f"Found {findings.regions['both'].emphysema_percent:.1f}% emphysema")
     return Detection(scan, anatomy, emphysema, findings)
 
@@ -75,6 +75,11 @@ class Detection:
     def lungs(self) -> sitk.Image:
         """1 right, 2 left."""
         return self.scan.grid.to_image(self.anatomy.sides)
+
+    @cached_property
+    def airways(self) -> sitk.Image:
+        """1 in the lumen of the trachea and bronchi, which is not part of the lungs."""
+        return self.scan.grid.to_image(self.anatomy.airways.view("u1"))
 
     @cached_property
     def probability(self) -> sitk.Image:

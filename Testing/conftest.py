@@ -29,6 +29,11 @@ def diseased(data):
 
 
 @pytest.fixture(scope="session")
+def clean(data):
+    return Chest.halved(data / "scans" / "Lung-PET-CT-Dx_A0001_B")
+
+
+@pytest.fixture(scope="session")
 def phantom():
     return chest_phantom(shape=(24, 256, 320), spacing_mm=(10, 1, 1))
 

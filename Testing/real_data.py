@@ -13,6 +13,7 @@ DATA = Path(os.environ.get("EMPHYSEMA_SVM_DATA", ROOT.parent / "shared" / "data"
 
 CLEAN_SCANS = ["NSCLC-Radiogenomics_R01-001", "Lung-PET-CT-Dx_A0001_B", "Lung-PET-CT-Dx_A0001_L"]
 EMPHYSEMA_SCANS = ["LIDC-IDRI_0006", "QIN-LUNG-CT_LUNG-01-0013", "QIN-LUNG-CT_LSC-0009"]
+VOLUMES = ["QIN-LUNG-CT_LSC-0014", *(f"LCTSC-Test-S1-{number}" for number in (101, 203, 103))]
 
 PATCH_PIXEL_MM = 0.72  # assumed: the file does not say
 

@@ -1,52 +1,95 @@
-"""Find the trachea, main bronchi and oesophagus, slice by slice."""
+"""The airway tree, traced outward from the trachea for as long as its walls can be seen.
+
+A voxel joins the tree only if it is dark and walled in from most directions. Emphysema is as dark
+but has no such wall, so a gap in a bronchus lets the tree no further than the gap.
+"""
+
+import itertools
 
 import numpy as np
+from scipy import ndimage
 
-from EmphysemaSVMLib.anatomy.coarse import Coarse
-from EmphysemaSVMLib.core.arrays import Mask
-from EmphysemaSVMLib.core.morphology import Pieces, between, dilate, erode, opened
-from EmphysemaSVMLib.core.progress import in_threads
+from EmphysemaSVMLib.anatomy.coarse import Coarse, coarsen
+from EmphysemaSVMLib.anatomy.lungs import Air
+from EmphysemaSVMLib.core.arrays import Array, Box, Ints, Mask, Spacing
+from EmphysemaSVMLib.core.morphology import bounding_box, dilate, opened
 
-_LUMEN_ABOVE_AIR_HU = (400, 250, 120)  # the thinner the wall, the lower the cut that finds it
-_GAS_ABOVE_AIR_HU = 100
-_WALL_HU = -450
-_MIN_WALLED_SHARE = 0.85
-_MAX_LUMEN_MM2 = 1300.0  # the carina, with both main bronchi cut lengthwise
-_TRACHEA_REACH_MM = 18.0
-_BRONCHUS_REACH_MM = 50.0
-_DEPTH_REACH_MM = 50.0
-_FLANK_CELLS = 12
+_CELL_MM = (1.4, 1.3, 1.3)
+_CORE_ABOVE_AIR_HU = 120
+_LUMEN_ABOVE_AIR_HU = 260  # a small bronchus shares its voxels with its wall
+_EDGE_HU = -550
+_WALLS = ((6.5, 210), (18.0, 600))  # reach in mm, HU above the lumen: a wide tube has a thick wall
+_WALLED_SHARE = 0.75  # of the lines through a voxel: more than a flat recess of lung can have
+_MAX_STEPS = 400
 
 
-def find_airways(air: Mask, lungs: Mask, midline: float, air_hu: float, coarse: Coarse) -> Mask:
-    """The cells of `air` in small, walled lumens in the middle of the chest.
+def trace_airways(hu: Array, spacing_mm: Spacing, coarse: Coarse, air: Air) -> Mask:
+    airways = np.zeros(hu.shape, bool)
+    if not air.lumens.any():
+        return airways
+    box = coarse.voxels_of(bounding_box(air.lungs | air.lumens, (0, 2, 2)))
+    fine = coarsen(hu[box], spacing_mm, cell_mm=_CELL_MM)
+    lumens = air.lumens[np.ix_(*_cells_under(fine, coarse, box))]
+    core = lumens & (fine.hu < air.air_hu + _CORE_ABOVE_AIR_HU)
+    tree = _grown(_windpipe(opened(core), fine), fine, air.air_hu)
+    tree |= dilate(tree) & (fine.hu < _EDGE_HU)  # the voxels that the lumen shares with its wall
+    for index in np.flatnonzero(tree.max(axis=(1, 2))[fine.cell_of[0]]).tolist():
+        airways[box][index] = fine.on_slice(tree, index) & (hu[box][index] < _EDGE_HU)
+    return airways
 
-    A bulla fails on position or on its wall, which is too thin to show where it faces lung.
-    `lungs` is a first guess that may still hold airways.
-    """
-    _, row_mm, column_mm = coarse.spacing_mm
-    rows = np.flatnonzero(lungs.any(axis=(0, 2)))
-    deep_mm = np.abs(np.arange(air.shape[1]) - (rows[0] + rows[-1]) / 2)[:, None] * row_mm
-    aside_mm = np.abs(np.arange(air.shape[2]) - midline) * column_mm
-    central = (deep_mm < _DEPTH_REACH_MM) & (
-        (aside_mm < _TRACHEA_REACH_MM) | ((aside_mm < _BRONCHUS_REACH_MM) & _flanked(lungs))
+
+def _cells_under(fine: Coarse, coarse: Coarse, box: Box) -> list[Ints]:
+    return [
+        cell_of[span][middles]
+        for cell_of, span, middles in zip(coarse.cell_of, box, fine.middles, strict=True)
+    ]
+
+
+def _windpipe(core: Mask, fine: Coarse) -> Mask:
+    """Without the oesophagus, where the slices are close enough to tell it apart."""
+    if not fine.contiguous or not core.any():
+        return core
+    box = bounding_box(core, (0, 0, 0))
+    pieces, _ = ndimage.label(core[box])
+    sizes = np.bincount(pieces.ravel())
+    core[box] &= pieces == 1 + sizes[1:].argmax()
+    return core
+
+
+def _grown(seeds: Mask, fine: Coarse, air_hu: float) -> Mask:
+    """Only the advancing front is examined, so the cost follows the tree and not the scan."""
+    step_mm = min(*fine.spacing_mm[1:], _WALLS[0][0])
+    distances_mm = np.arange(step_mm, _WALLS[-1][0], step_mm)
+    rays = _rays(fine, distances_mm)
+    margins = np.abs(rays).max(axis=(0, 1, 2)).clip(1)
+    padding = [(margin, margin) for margin in margins]
+    hu = np.pad(fine.hu, padding, mode="edge")
+    untried = np.pad((fine.hu < air_hu + _LUMEN_ABOVE_AIR_HU) & ~seeds, padding).ravel()
+    tree, strides = np.pad(seeds, padding), np.array(hu.strides) // hu.itemsize
+    steps = np.array(
+        [*itertools.product((-1, 0, 1) if fine.contiguous else (0,), *[(-1, 0, 1)] * 2)]
     )
-    by_wall = dilate(coarse.hu > _WALL_HU, 2)
-    gas = coarse.hu < air_hu + _GAS_ABOVE_AIR_HU
-
-    def walled(above_air_hu: float) -> Mask:
-        dark = air & (coarse.hu < air_hu + above_air_hu)
-        lumens = Pieces(opened(dark))
-        return lumens.select(
-            (lumens.size * coarse.cell_mm2 < _MAX_LUMEN_MM2)
-            & (lumens.share(central) > 0.5)
-            & (lumens.share(gas) > 0.3)
-            & (lumens.share(by_wall, of=~erode(lumens.mask)) > _MIN_WALLED_SHARE)
-        )
-
-    return dilate(np.logical_or.reduce(in_threads(walled, _LUMEN_ABOVE_AIR_HU))) & air
+    neighbours, offsets, values = steps @ strides, rays @ strides, hu.ravel()
+    front = np.flatnonzero(tree)
+    for _ in range(_MAX_STEPS):
+        near = (front[:, None] + neighbours).ravel()
+        if not (front := np.unique(near[untried[near]])).size:
+            break
+        untried[front] = False
+        rises = values[offsets[..., None] + front] - values[front]
+        walled = [rises[distances_mm <= mm].max(axis=0).min(axis=0) > rise for mm, rise in _WALLS]
+        front = front[np.any(walled, axis=0).mean(axis=0) >= _WALLED_SHARE]
+        tree.ravel()[front] = True
+    return tree[tuple(slice(margin, -margin) for margin in margins)]
 
 
-def _flanked(lungs: Mask) -> Mask:
-    """The cells with lung to both sides in their row, well in from its outer border."""
-    return erode(between(lungs, 2), _FLANK_CELLS)
+def _rays(fine: Coarse, distances_mm: Array) -> Ints:
+    """(distance, way, line, axis), in cells."""
+    if fine.contiguous:
+        lines = np.array([*itertools.product((-1, 0, 1), repeat=3)][:13], float)
+    else:
+        angles = np.arange(8) * np.pi / 8
+        lines = np.column_stack([0 * angles, np.sin(angles), np.cos(angles)])
+    lines /= np.linalg.norm(lines, axis=1, keepdims=True)
+    offsets_mm = distances_mm[:, None, None, None] * np.array([lines, -lines])
+    return np.rint(offsets_mm / fine.spacing_mm).astype(np.intp)

@@ -21,13 +21,20 @@ class Anatomy:
     grid: Grid
     sides: Array
     """0, RIGHT or LEFT."""
-    airways: Mask | None = None
+    airways: Mask
+    """Their lumens, which are not part of the lungs."""
     lobes: Array | None = None
     """0, or the place in `lobe_names` counted from 1."""
     lobe_names: tuple[str, ...] = ()
     from_user: bool = False
     left_out: tuple[str, ...] = ()
     """The labels of a user's mask that are not lung."""
+    pleural_gas_ml: float = 0
+    cut_ends: bool = False
+    """An apex or a base lies beyond the scan."""
+    cut_sides: bool = False
+    contradiction: str = ""
+    """How the chest contradicts the header's orientation. The sides are then unknown."""
     _depths_mm: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from EmphysemaSVMLib.core.arrays import Array, Mask, Spacing
+from EmphysemaSVMLib.core.arrays import Array, Box, Mask, Spacing
 from EmphysemaSVMLib.core.morphology import Pieces, dilate, opened, rim
 from EmphysemaSVMLib.core.progress import Progress, in_threads, silent
 
@@ -14,6 +14,7 @@ FLOOR_HU = -1200  # keeps the noise about air, and tames padding values
 CEILING_HU = 400
 
 _CELL_MM = (2.8, 2.0, 2.0)
+_MAX_CONTIGUOUS_MM = 7.5
 _PADDING_BELOW_HU = -990
 _MIN_BODY_SHARE = 0.15  # of a slice's tissue
 
@@ -29,19 +30,37 @@ class Coarse:
     def cell_mm2(self) -> float:
         return self.spacing_mm[1] * self.spacing_mm[2]
 
-    def sample(self, voxels: Array) -> Array:
-        """The voxel in the middle of each cell."""
-        cells = [np.arange(length) for length in self.hu.shape]
-        middles = [
-            (np.searchsorted(of, own) + np.searchsorted(of, own, "right") - 1) // 2
-            for of, own in zip(self.cell_of, cells, strict=True)
+    @property
+    def middles(self) -> list[Array]:
+        """For each axis, the voxel in the middle of each cell."""
+        return [
+            (np.searchsorted(of, range(n)) + np.searchsorted(of, range(n), "right") - 1) // 2
+            for of, n in zip(self.cell_of, self.hu.shape, strict=True)
         ]
-        return voxels[middles[0]][:, middles[1]].take(middles[2], axis=2)
+
+    def sample(self, voxels: Array) -> Array:
+        levels, rows, columns = self.middles
+        return voxels[levels][:, rows].take(columns, axis=2)
+
+    def voxels_of(self, cells: Box) -> Box:
+        return tuple(
+            slice(*np.searchsorted(of, [span.start, span.stop]).tolist())
+            for of, span in zip(self.cell_of, cells, strict=True)
+        )
 
     def on_slice(self, cells: Array, index: int) -> Array:
         """Each pixel of one slice gets its cell's value."""
         levels, rows, columns = self.cell_of
         return cells[levels[index]].take(columns, axis=1)[rows]
+
+    @property
+    def contiguous(self) -> bool:
+        """Whether one slice tells anything of the next."""
+        return len(self.hu) > 1 and self.spacing_mm[0] <= _MAX_CONTIGUOUS_MM
+
+    @property
+    def cell_ml(self) -> float:
+        return self.cell_mm2 * self.spacing_mm[0] / 1000
 
     @property
     def fill_hu(self) -> int:
@@ -50,8 +69,13 @@ class Coarse:
         return corner_hu if corner_hu <= _PADDING_BELOW_HU else FLOOR_HU
 
 
-def coarsen(hu: NDArray[np.int16], spacing_mm: Spacing, progress: Progress = silent) -> Coarse:
-    deep, high, wide = (max(1, round(c / s)) for c, s in zip(_CELL_MM, spacing_mm, strict=True))
+def coarsen(
+    hu: NDArray[np.int16],
+    spacing_mm: Spacing,
+    progress: Progress = silent,
+    cell_mm: Spacing = _CELL_MM,
+) -> Coarse:
+    deep, high, wide = (max(1, round(c / s)) for c, s in zip(cell_mm, spacing_mm, strict=True))
     margins = [_margins(hu.shape[1], high), _margins(hu.shape[2], wide)]
 
     def average(first: int) -> NDArray[np.int16]:

@@ -10,48 +10,53 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from EmphysemaSVMLib.anatomy.airways import find_airways
 from EmphysemaSVMLib.anatomy.coarse import (
     AIR_BELOW_HU,
     CEILING_HU,
     FLOOR_HU,
     Coarse,
-    coarsen,
     find_body,
     find_padding,
 )
+from EmphysemaSVMLib.anatomy.gas import find_gas
+from EmphysemaSVMLib.anatomy.lumens import find_lumens
 from EmphysemaSVMLib.anatomy.pockets import Pockets, air_level
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT, find_midline, left_half
-from EmphysemaSVMLib.core.arrays import Mask, Spacing
+from EmphysemaSVMLib.core.arrays import Array, Mask, Spacing
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
-from EmphysemaSVMLib.core.morphology import Pieces, bounds, closed, dilate, erode, rim
-from EmphysemaSVMLib.core.progress import Progress, in_threads, part, silent, together
+from EmphysemaSVMLib.core.morphology import Pieces, bounds, closed, dilate, erode, opened, rim
+from EmphysemaSVMLib.core.progress import in_threads, together
 
-_STEP = "Finding the lungs"
 _NO_LUNGS = "No lungs were found: choose a chest CT in Hounsfield units, or supply a lung mask."
 _MAX_VESSEL_MM2 = 200.0
 _NOTCH_RADIUS_MM = 1.5
+_DENSE_LUNG_BELOW_HU = -250  # as at the back on breathing out; clear of fat
+_DENSE_LUNG_CELLS = 8
+_CHEST_WALL_HU = 40  # the border lies half-way from the lung's own density to this
 
 
-def find_lungs(
-    hu: NDArray[np.int16], spacing_mm: Spacing, progress: Progress = silent
-) -> NDArray[np.uint8]:
-    """Label each voxel 0, RIGHT or LEFT. Raises EmphysemaSVMError if there are no lungs."""
-    coarse = coarsen(hu, spacing_mm, part(progress, 0.0, 0.2))
-    air = sort_air(coarse)
-    if not air.lungs.any():
+def draw_lungs(
+    hu: Array, spacing_mm: Spacing, coarse: Coarse, air: "Air"
+) -> tuple[NDArray[np.uint8], float]:
+    """Each voxel's side, and the volume in mL of any pleural gas, which is not lung."""
+    left = left_half(air.lungs, air.midline, coarse)
+    gas = find_gas(air.lungs, left, air.air_hu, coarse)
+    lungs = air.lungs & ~gas.pleural & ~gas.gut
+    if not lungs.any():
         raise EmphysemaSVMError(_NO_LUNGS)
-    lungs, other_air, midline = air.lungs, air.all & ~air.lungs, air.midline
-    progress(0.6, _STEP)
-    left = left_half(lungs, midline, coarse)
+    foreign = (air.all | air.padding) & ~lungs
+    dense = opened(coarse.hu < _DENSE_LUNG_BELOW_HU) & ~dilate(foreign, 2)
+    for _ in range(_DENSE_LUNG_CELLS):
+        lungs |= dilate(lungs) & dense
+    border_hu = min((float(np.median(coarse.hu[lungs])) + _CHEST_WALL_HU) / 2, _DENSE_LUNG_BELOW_HU)
     labels = np.zeros(hu.shape, np.uint8)
     sides = {k: own for k, own in ((RIGHT, lungs & ~left), (LEFT, lungs & left)) if own.any()}
     outlines = in_threads(
-        lambda own: _Outline(own, other_air | (lungs & ~own), coarse), sides.values()
+        lambda own: _Outline(own, (air.all | lungs) & ~own, border_hu, coarse), sides.values()
     )
-    for label, outline, done in zip(sides, outlines, (0.6, 0.8), strict=False):
-        outline.draw(label, labels, hu, spacing_mm, part(progress, done, done + 0.2))
-    return labels
+    for label, outline in zip(sides, outlines, strict=True):
+        outline.draw(label, labels, hu, spacing_mm)
+    return labels, np.count_nonzero(gas.pleural) * coarse.cell_ml
 
 
 def split_sides(lungs: Mask, coarse: Coarse) -> NDArray[np.uint8]:
@@ -67,9 +72,11 @@ class Air:
     all: Mask
     lungs: Mask
     """Empty if none were found."""
-    airways: Mask
+    lumens: Mask
+    """The trachea, main bronchi and oesophagus."""
     padding: Mask
     midline: float
+    air_hu: float
 
     @property
     def room(self) -> Mask:
@@ -84,17 +91,18 @@ def sort_air(coarse: Coarse) -> Air:
     air_hu = air_level(air, body, coarse)
     certain = Pockets(air, body, padding, air_hu, coarse).certain_lung()
     if not certain.any():
-        return Air(air, certain, certain, padding, air.shape[2] / 2)
+        return Air(air, certain, certain, padding, air.shape[2] / 2, air_hu)
     midline = find_midline(certain, body, coarse)
-    airways = find_airways(air, certain, midline, air_hu, coarse)
-    lungs = Pockets(air & ~airways, body, padding, air_hu, coarse).all_lung()
-    return Air(air, lungs, airways, padding, midline)
+    lumens = find_lumens(air, certain, midline, air_hu, coarse)
+    lungs = Pockets(air & ~lumens, body, padding, air_hu, coarse).all_lung()
+    return Air(air, lungs, lumens, padding, midline, air_hu)
 
 
 class _Outline:
     """One lung on the coarse grid: cells that are surely in it, and cells that may be."""
 
-    def __init__(self, lung: Mask, foreign: Mask, coarse: Coarse) -> None:
+    def __init__(self, lung: Mask, foreign: Mask, border_hu: float, coarse: Coarse) -> None:
+        self._border_hu = border_hu
         self._box = box = bounds(lung, margin=3)
         self._cell_of, self._fill_hu = coarse.cell_of, coarse.fill_hu
         lung, foreign = lung[:, box[0], box[1]], foreign[:, box[0], box[1]]
@@ -118,7 +126,6 @@ class _Outline:
         labels: NDArray[np.uint8],
         hu: NDArray[np.int16],
         spacing_mm: Spacing,
-        progress: Progress,
     ) -> None:
         """Write the lung into `labels`, deciding the doubtful cells voxel by voxel."""
         levels = self._cell_of[0]
@@ -129,12 +136,13 @@ class _Outline:
         def draw_level(level: int) -> None:
             slab = slice(*np.searchsorted(levels, [level, level + 1]))
             sure, maybe = (m[level][:, column_cells][row_cells] for m in (self._sure, self._maybe))
-            lung = closed(sure | (maybe & _aerated(hu[slab, rows, columns], self._fill_hu)), notch)
+            lung = closed(
+                sure | (maybe & _aerated(hu[slab, rows, columns], self._fill_hu, self._border_hu)),
+                notch,
+            )
             np.copyto(labels[slab, rows, columns], np.uint8(label), where=lung)
 
-        in_threads(
-            draw_level, np.flatnonzero(self._maybe.any(axis=(1, 2))).tolist(), progress, _STEP
-        )
+        in_threads(draw_level, np.flatnonzero(self._maybe.any(axis=(1, 2))).tolist())
 
 
 def _voxels_in(cells: slice, cell_of: NDArray[np.intp]) -> tuple[slice, NDArray[np.intp]]:
@@ -143,10 +151,10 @@ def _voxels_in(cells: slice, cell_of: NDArray[np.intp]) -> tuple[slice, NDArray[
     return voxels, cell_of[voxels] - cells.start
 
 
-def _aerated(hu: NDArray[np.int16], fill_hu: int) -> Mask:
+def _aerated(hu: NDArray[np.int16], fill_hu: int, border_hu: float) -> Mask:
     """Threshold after a 3×3 binomial blur, which quiets a sharp CT kernel but moves no edge."""
     hu = hu.clip(FLOOR_HU, CEILING_HU)
     padded = np.pad(hu, ((0, 0), (1, 1), (1, 1)), mode="edge")
     rows = padded[:, :-2] + 2 * padded[:, 1:-1] + padded[:, 2:]
     blurred = rows[..., :-2] + 2 * rows[..., 1:-1] + rows[..., 2:]
-    return (blurred < 16 * AIR_BELOW_HU) & (hu != fill_hu)
+    return (blurred < round(16 * border_hu)) & (hu != fill_hu)

@@ -21,8 +21,8 @@ _FRAGMENT_MM2 = 150.0
 _TIP_MM2 = 600.0  # an apex or a recess
 _LOBE_MM2 = 2500.0
 _LUNG_MM2 = 6000.0
-_MAX_CONTIGUOUS_MM = 7.5
 _MAX_TIP_LENGTH_MM = 100.0
+_MAX_PARTED_MM = 70.0
 _ROW_MARGIN_CELLS = 8
 
 _ROOM_AIR_PERCENTILE = 15  # clothes and the mattress read higher
@@ -106,8 +106,14 @@ class Pockets:
     def all_lung(self) -> Mask:
         """The certain lung, with the apices, recesses and bullae that carry on from it."""
         pieces, coarse = self._pieces, self._coarse
-        contiguous = coarse.spacing_mm[0] <= _MAX_CONTIGUOUS_MM and len(coarse.hu) > 1
-        kept = self._certain | (False if contiguous else self._find_fragments())
+        contiguous = coarse.contiguous
+        kept = self._carried_on(self._certain | (False if contiguous else self._find_fragments()))
+        if contiguous and (parted := self._find_parted(pieces.select(kept)) & ~kept).any():
+            kept = self._carried_on(kept | parted)
+        return pieces.select(kept)
+
+    def _carried_on(self, kept: Mask) -> Mask:
+        pieces, coarse, contiguous = self._pieces, self._coarse, self._coarse.contiguous
         clear = coarse.hu < self._air_hu + _OPEN_ABOVE_AIR_HU
         up = [(level, level + 1) for level in range(len(clear) - 1)]
         down = [(to, source) for source, to in reversed(up)]
@@ -120,7 +126,25 @@ class Pockets:
             # A bulla is open to the lung, whereas bowel gas has the diaphragm in between.
             opening = np.bincount(labels[reached & clear[source] & clear[to]], minlength=len(kept))
             kept |= self._inside & (opening > _OPEN_TO_LUNG * pieces.size)
-        return pieces.select(kept)
+        return kept
+
+    def _find_parted(self, lungs: Mask) -> Mask:
+        """Aerated lung that a tumour or a consolidation parts from the rest."""
+        reach = round(_MAX_PARTED_MM / self._coarse.spacing_mm[0])
+        below = lungs.cumsum(axis=0, dtype=np.int16)
+        levels = np.arange(len(lungs))
+        over_lung = self._pieces.share(below > below[(levels - reach).clip(0)]) > _NEARBY
+        under_lung = (
+            self._pieces.share(below < below[(levels + reach).clip(max=levels[-1])]) > _NEARBY
+        )
+        tissue = self._aerated & (self._area_mm2 > _FRAGMENT_MM2) & (self._vessels > _SOME_VESSELS)
+        # Below lung may be gut, so there it must be large, against the ribs and at the back.
+        base = (
+            (self._area_mm2 > _TIP_MM2)
+            & (self._ribs > _SOME_RIBS)
+            & (self._dorsal > _RECESS_DORSAL)
+        )
+        return tissue & (over_lung | (under_lung & base & (self._solid > _LOBE_SOLID)))
 
     def _find_inside(self, body: Mask) -> Mask:
         """Enclosed by the body, or cut by the field of view yet level with it and with vessels."""

@@ -8,14 +8,14 @@ import numpy as np
 from scipy import ndimage
 
 from EmphysemaSVMLib.anatomy.anatomy import Anatomy
-from EmphysemaSVMLib.anatomy.coarse import Coarse, coarsen
+from EmphysemaSVMLib.anatomy.coarse import Coarse
 from EmphysemaSVMLib.anatomy.lung_mask import MAX_LABELS, LungMask, candidates
-from EmphysemaSVMLib.anatomy.lungs import Air, sort_air, split_sides
+from EmphysemaSVMLib.anatomy.lungs import Air, split_sides
 from EmphysemaSVMLib.anatomy.mask_fit import check_fit, misfit
 from EmphysemaSVMLib.anatomy.names import Role, role_of
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
 from EmphysemaSVMLib.anatomy.user_lobes import Part, by_position, draw_lobes, name_lobes
-from EmphysemaSVMLib.core.arrays import Array, Ints
+from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.grid import on_grid
 from EmphysemaSVMLib.core.morphology import dilate, erode
@@ -33,7 +33,14 @@ _WHOLE_LUNG_SHARE = 0.9
 _CIP_TYPE = 256  # the Chest Imaging Platform adds this times a tissue type to a region's label
 
 
-def anatomy_from(mask: LungMask, lobe_names: Mapping[int, str], scan: Scan) -> Anatomy:
+def anatomy_from(
+    mask: LungMask,
+    lobe_names: Mapping[int, str],
+    scan: Scan,
+    airways: Mask,
+    coarse: Coarse,
+    air: Air,
+) -> Anatomy:
     """A label with an unfamiliar name in `lobe_names` is a lobe, since the caller says so."""
     labels, values = _numbered(on_grid(mask.labels, scan.grid))
     given = {**mask.names, **lobe_names}
@@ -46,8 +53,6 @@ def anatomy_from(mask: LungMask, lobe_names: Mapping[int, str], scan: Scan) -> A
     ruled_out = given.keys() - candidates(given)
     possible = np.array([value > 0 and value not in ruled_out for value in values])
 
-    coarse = coarsen(scan.hu, scan.grid.spacing_mm)
-    air = sort_air(coarse)
     under = _under(labels, len(values), scan, coarse, air) * possible[:, None]
     aerated = _aerated_lung(under)
     if not aerated.any():
@@ -74,7 +79,7 @@ def anatomy_from(mask: LungMask, lobe_names: Mapping[int, str], scan: Scan) -> A
 
     left_out = [given[value] for value in sorted(ruled_out)]
     left_out += [names[k] for k in np.flatnonzero(possible & ~kept)]
-    anatomy = Anatomy(scan.grid, drawn, from_user=True, left_out=tuple(left_out))
+    anatomy = Anatomy(scan.grid, drawn, airways, from_user=True, left_out=tuple(left_out))
     # By the number in its name, which is all that Slicer keeps of a label's value.
     numbers = [int(found[0]) if (found := re.search(r"\d{1,9}$", n)) else 0 for n in names]
     typed = [n > _CIP_TYPE and n % _CIP_TYPE in numbers for n in numbers]

@@ -9,6 +9,7 @@ import SimpleITK as sitk
 from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.grid import Grid, check_layout
+from EmphysemaSVMLib.core.padding import darken_padding
 from EmphysemaSVMLib.core.progress import in_threads
 
 SCANNER_KEY = "EmphysemaSVM.Scanner"
@@ -31,6 +32,7 @@ class Acquisition:
     ct_kernel: str | None = None
     thickness_mm: float | None = None
     synthetic: bool = False
+    oriented: bool = True
 
     @classmethod
     def of(cls, image: sitk.Image) -> "Acquisition":
@@ -69,6 +71,7 @@ class Scan:
                 values = np.rint(np.nan_to_num(values, nan=-_HU_LIMIT))
             floor = 0 if values.dtype.kind == "u" else -_HU_LIMIT
             np.clip(values, floor, _HU_LIMIT, out=hu[index], casting="unsafe")
+            darken_padding(hu[index])
 
         in_threads(convert, range(len(hu)))
         return cls(hu, grid, Acquisition.of(image))

@@ -17,8 +17,8 @@ def percent_below(counts: Ints, hu: float) -> float | None:
     return round(float(100 * counts[HU < hu].sum() / counts.sum()), 3) if counts.any() else None
 
 
-def perc15_hu(counts: Ints) -> float | None:
-    rank = 0.15 * counts.sum()
+def percentile_hu(counts: Ints, percent: float) -> float | None:
+    rank = percent / 100 * counts.sum()
     return float(HU[np.searchsorted(counts.cumsum(), rank)]) if rank else None
 
 

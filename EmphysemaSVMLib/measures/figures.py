@@ -1,18 +1,19 @@
 """The figures of one region. A share or a density is None where the region is empty."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 
 @dataclass(frozen=True)
 class Amount:
-    emphysema_ml: float
+    emphysema_ml: float | None
     emphysema_percent: float | None
 
 
 @dataclass(frozen=True)
 class Figures:
-    volume_ml: float
-    emphysema_ml: float
+    volume_ml: float | None
+    emphysema_ml: float | None
     emphysema_percent: float | None
     laa950_percent: float | None
     laa910_percent: float | None
@@ -21,3 +22,9 @@ class Figures:
     harmonised_laa950_percent: float | None
     harmonised_perc15_hu: float | None
     classes: dict[str, Amount]
+
+    def withheld(self) -> "Figures":
+        """For a region that the scan does not let us place. A flag says why."""
+        nothing: dict[str, Any] = dict.fromkeys(field.name for field in fields(self))
+        nothing["classes"] = dict.fromkeys(self.classes, Amount(None, None))
+        return Figures(**nothing)

@@ -8,7 +8,7 @@ import numpy as np
 from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
 from EmphysemaSVMLib.core.progress import in_threads
 from EmphysemaSVMLib.core.scan import Scan
-from EmphysemaSVMLib.measures.densitometry import histogram, mean_hu, perc15_hu, percent_below
+from EmphysemaSVMLib.measures.densitometry import histogram, mean_hu, percent_below, percentile_hu
 from EmphysemaSVMLib.measures.figures import Amount, Figures
 from EmphysemaSVMLib.scanner.harmonising import HarmonisedImage
 
@@ -108,10 +108,10 @@ class Tally:
             emphysema_percent=emphysema.emphysema_percent,
             laa950_percent=percent_below(counts, -950),
             laa910_percent=percent_below(counts, -910),
-            perc15_hu=perc15_hu(counts),
+            perc15_hu=percentile_hu(counts, 15),
             mean_hu=mean_hu(counts),
             harmonised_laa950_percent=percent_below(harmonised, -950),
-            harmonised_perc15_hu=perc15_hu(harmonised),
+            harmonised_perc15_hu=percentile_hu(harmonised, 15),
             classes={tissue_class: amount(voxels) for tissue_class, voxels in found.items()},
         )
 

@@ -20,16 +20,20 @@ def headline(table: Node, volume: Node) -> str:
     """The command line's sentence, spelt out here so that Slicer's translators find it."""
     header, rows = read_table(table)
     cells = (dict(zip(header, row, strict=True)) for row in rows)
-    shares = {row[REGION]: row[COLUMNS["emphysema_percent"]] for row in cells}
-    both, right, left = (
-        _("not found") if (share := shares[region_title(name)]) is None else f"{share:.1f}%"
-        for name in ("both", "right", "left")
-    )
+    shares = {row[REGION]: _share(row) for row in cells}
+    both, right, left = (shares[region_title(name)] for name in ("both", "right", "left"))
     sentence = _("{both} of the lungs show an emphysema pattern (right {right}, left {left}).")
     sentence = sentence.format(both=both, right=right, left=left)
     if volume.GetAttribute(SYNTHETIC_KEY):
         return str(_("Synthetic phantom: {result}").format(result=sentence))
     return str(sentence)
+
+
+def _share(row: dict[str, Any]) -> str:
+    if row[COLUMNS["volume_ml"]] is None:
+        return str(_("not given"))
+    share = row[COLUMNS["emphysema_percent"]]
+    return str(_("not found")) if share is None else f"{share:.1f}%"
 
 
 def source(table: Node) -> str:

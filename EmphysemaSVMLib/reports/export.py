@@ -19,8 +19,16 @@ from EmphysemaSVMLib.reports.segments import nrrd_fields
 RESULTS = "results.json"
 REPORT = "report.html"
 
-_ALWAYS = (RESULTS, REPORT, "overlay.png", "labels.nrrd", "lungs.nrrd", "emphysema.seg.nrrd")
-_ON_REQUEST = ("labels.nii.gz", "lungs.nii.gz", "emphysema.seg.dcm")
+_ALWAYS = (
+    RESULTS,
+    REPORT,
+    "overlay.png",
+    "labels.nrrd",
+    "lungs.nrrd",
+    "airways.nrrd",
+    "emphysema.seg.nrrd",
+)
+_ON_REQUEST = ("labels.nii.gz", "lungs.nii.gz", "airways.nii.gz", "emphysema.seg.dcm")
 
 
 def result_files(folder: Path) -> list[Path]:
@@ -51,6 +59,7 @@ def write_results(
             lambda: write_image(_segmentation(detection), scratch / "emphysema.seg.nrrd"),
             lambda: _write_labels(detection.labels, scratch / "labels", nifti),
             lambda: _write_labels(detection.lungs, scratch / "lungs", nifti),
+            lambda: _write_labels(detection.airways, scratch / "airways", nifti),
         )
         if dicom_sources:
             require_extra("dicom-seg", "highdicom")

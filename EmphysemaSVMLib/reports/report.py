@@ -53,15 +53,20 @@ def _harmonising(detection: Detection) -> Markup:
         return "could not be measured" if value is None else form.format(value)
 
     method = detection.model.method
-    slabs = (
-        f"slabs of at least {method.harmonising.slab_mm:g} mm, "
-        f"contrast × {applied.contrast_gain:.2f}"
-    )
+    slab_mm, slabs = method.harmonising.slab_mm, "none"
+    if applied.contrast_gain > 1:
+        slabs = f"contrast × {applied.contrast_gain:.2f}"
+    elif len(detection.scan.hu) > 1 and detection.scan.grid.spacing_mm[0] < slab_mm:
+        slabs = f"averaged to {slab_mm:g} mm"
     pixels = " × ".join(f"{step:.3g}" for step in detection.scan.grid.spacing)
     smoothing = f"σ = {applied.smoothing_mm:.2f} mm"
     removed = f"{applied.noise_removed_hu:.1f} HU removed"
     rows = [
-        ["Air", seen(measured.air_hu, "{:.0f} HU"), f"HU × {applied.hu_scale:.3f}"],
+        [
+            "Air",
+            seen(measured.air_hu, f"{{:.0f}} HU, {measured.air_from}"),
+            f"HU × {applied.hu_scale:.3f}",
+        ],
         ["CT kernel blur", seen(measured.blur_mm2, "{:.2f} mm²"), smoothing],
         ["Noise", seen(measured.noise_hu, "{:.1f} HU"), removed],
         ["Slice thickness", seen(measured.thickness_mm, "{:g} mm"), slabs],

@@ -68,7 +68,8 @@ def full_table(findings: Findings) -> Table:
 
 def headline(findings: Findings) -> str:
     both, right, left = (
-        "not found" if (share := findings.regions[name].emphysema_percent) is None
+        "not given" if findings.regions[name].volume_ml is None
+        else "not found" if (share := findings.regions[name].emphysema_percent) is None
         else f"{share:.1f}%"
         for name in ("both", "right", "left")
     )  # fmt: skip
@@ -78,9 +79,10 @@ def headline(findings: Findings) -> str:
 
 def remarks(findings: Findings) -> list[str]:
     """What a reader must know beside the figures."""
-    named, more = findings.left_out[:_MAX_NAMED], len(findings.left_out) - _MAX_NAMED
+    left_out, lines = findings.anatomy.left_out, [flag.message for flag in findings.flags]
+    named, more = left_out[:_MAX_NAMED], len(left_out) - _MAX_NAMED
     listed = ", ".join(named) + (f" and {more} more" if more > 0 else "")
-    return [f"Left out of the lung mask, as not lung: {listed}."] if named else []
+    return lines + [f"Left out of the lung mask, as not lung: {listed}."] * bool(named)
 
 
 def cell_text(cell: Cell, number: str = "{:.1f}") -> str:

@@ -4,28 +4,85 @@ import numpy as np
 from scipy import ndimage
 
 from EmphysemaSVMLib.core.arrays import Array, Mask
+from EmphysemaSVMLib.core.morphology import bounding_box, erode
 from EmphysemaSVMLib.scanner.blocks import blocks
+
+ROOM, BODY, GUESS = "around the body", "airways and fat", "one reference in the body"
 
 _BLOCK_MM = 6.0
 _PLAUSIBLE_HU = (-1080, -850)
 _MIN_BLOCKS = 4
 _SAME_AIR_HU = 12  # clothes, pads and the table read higher than this above the air
 _OPEN_AIR_MM2 = 400
-_FOAM_HU = (-975, -940)
-_TISSUE_IN_LUNG_HU = 30
+_BLANKED_SHARE = 0.8  # of a block at one value; clipping takes only about half
+_DARKEST_LUNG_PERCENT = 0.1
+
+_FAT_HU = (-190, -30)
+_FAT_ABOVE_AIR_HU = 893  # its lower quartile; within about 7 HU in 17 patients
+_MIN_FAT_BLOCKS = 12
+_LUMEN_MARGIN_MM, _MIN_LUMEN_MM2 = 3.0, 15.0
+_LUMEN_ABOVE_AIR_HU = 6  # scatter lifts even its darkest slices
+# Fat is the steadier, but shows only an offset. Where the two part, the whole scale is off.
+_APART_HU, _LUMEN_WEIGHT = (30, 70), (0.3, 1.0)
 
 
-def air_hu(planes: Array, lungs: Array, spacing_mm: tuple[float, ...]) -> float | None:
-    """The darkest even patches outside the lungs: around the body, or else in the trachea.
-
-    The median of their pixels is taken, since clipping at -1024 HU would raise a mean.
-    """
+def air_hu(
+    planes: Array,
+    lungs: Array,
+    airways: Mask,
+    lumen_hu: float | None,
+    spacing_mm: tuple[float, ...],
+) -> tuple[float | None, str | None]:
+    """The value and where it comes from: open air if any is in view, or else inside the body."""
     size = [max(round(_BLOCK_MM / step), 2) for step in spacing_mm]
     pixels, in_lung = blocks(planes, size), blocks(lungs > 0, size)
     if not pixels.size:
+        return None, None
+    lung = pixels[in_lung.all(axis=-1)].mean(axis=-1)
+    ceiling = np.percentile(lung, 5) + _SAME_AIR_HU if lung.size else np.inf
+    outside = _open_air(pixels, in_lung | blocks(airways, size))
+    if outside is not None and outside < ceiling:  # no lung is darker than air
+        return outside, ROOM
+    by_fat, by_lumen = _by_fat(pixels), lumen_hu and lumen_hu - _LUMEN_ABOVE_AIR_HU
+    if by_fat is None or by_lumen is None:
+        value, source = by_fat or by_lumen, GUESS
+    else:
+        apart = by_lumen - by_fat
+        value, source = by_fat + apart * np.interp(abs(apart), _APART_HU, _LUMEN_WEIGHT), BODY
+    if value is None:
+        return None, None
+    darkest = np.percentile(lung, _DARKEST_LUNG_PERCENT) + _SAME_AIR_HU / 2 if lung.size else value
+    return float(np.clip(round(min(value, darkest)), *_PLAUSIBLE_HU)), source
+
+
+def lumen_hu(hu: Array, airways: Mask, spacing_mm: tuple[float, ...]) -> float | None:
+    """The middle of the trachea and main bronchi, in the slices where it is darkest."""
+    if not airways.any():
         return None
-    mean, lowest, highest = pixels.mean(axis=-1), pixels.min(axis=-1), pixels.max(axis=-1)
-    padding = (lowest == highest) | (lowest < -1500)
+    box = bounding_box(airways, (0, 1, 1))
+    cores = erode(airways[box], round(_LUMEN_MARGIN_MM / min(spacing_mm)))
+    wide = cores.sum(axis=(1, 2)) * np.prod(spacing_mm) > _MIN_LUMEN_MM2
+    values = [np.median(hu[box][index][cores[index]]) for index in np.flatnonzero(wide)]
+    return float(np.percentile(values, 5)) if values else None
+
+
+def _by_fat(pixels: Array) -> float | None:
+    mean = pixels.mean(axis=-1)
+    fat = pixels[(_FAT_HU[0] < mean) & (mean < _FAT_HU[1])]
+    if len(fat) < _MIN_FAT_BLOCKS:
+        return None
+    spread = fat.std(axis=-1)
+    even = fat[spread <= np.percentile(spread, 35)]
+    return float(np.percentile(even.mean(axis=-1), 25)) - _FAT_ABOVE_AIR_HU
+
+
+def _open_air(pixels: Array, in_lung: Mask) -> float | None:
+    """The darkest even patches outside the body, if there are enough to be more than a mattress.
+
+    The median of their pixels is taken, since clipping at -1024 HU would raise a mean.
+    """
+    mean, lowest = pixels.mean(axis=-1), pixels.min(axis=-1)
+    padding = ((pixels == lowest[..., None]).mean(axis=-1) > _BLANKED_SHARE) | (lowest < -1500)
     spoilt = padding | in_lung.any(axis=-1) | ~_in_field(mean.shape[1:])
     usable = (_PLAUSIBLE_HU[0] < mean) & (mean < _PLAUSIBLE_HU[1])
     usable &= ~spoilt & ~ndimage.binary_dilation(padding, np.ones((1, 3, 3)))
@@ -35,16 +92,9 @@ def air_hu(planes: Array, lungs: Array, spacing_mm: tuple[float, ...]) -> float 
     for _ in range(4):  # climb to the nearest peak, since in noise the darkest are only its tail
         air = usable & (np.abs(mean - level) < _SAME_AIR_HU)
         level = mean[air].mean()
-    value = float(np.median(pixels[air]))
-    lung = mean[in_lung.all(axis=-1)]
-    above_air = np.percentile(lung, 5) - value if lung.size else np.inf
     # The table lies on one side only, so the darker of two sides is open air.
     areas = (part.sum() * _BLOCK_MM**2 / len(air) for part in (air, *np.array_split(usable, 2, 1)))
-    if min(areas) > _OPEN_AIR_MM2:
-        return value if above_air > -_SAME_AIR_HU else None  # no lung is darker than air
-    # In a tight field of view this may be the mattress or the trachea, which both read high.
-    mistakable = _FOAM_HU[0] < value and (value < _FOAM_HU[1] or above_air < _TISSUE_IN_LUNG_HU)
-    return None if mistakable else value
+    return float(np.median(pixels[air])) if min(areas) > _OPEN_AIR_MM2 else None
 
 
 def _in_field(shape: tuple[int, ...]) -> Mask:

@@ -1,7 +1,7 @@
 """Bringing a slice from any scanner to one pixel size, air value, sharpness and noise level."""
 
 import math
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -44,12 +44,16 @@ class Measured:
     blur_mm2: float | None = None
     noise_hu: float | None = None
     thickness_mm: float | None = None
+    air_from: str | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         limits = (-1200, -500), (-1, 100), (0, 5000), (0, 100)
-        pairs = zip(astuple(self), limits, strict=True)
+        pairs = zip(self.numbers().values(), limits, strict=True)
         if not all(value is None or low <= value <= high for value, (low, high) in pairs):
             raise ValueError("a measurement is out of range")
+
+    def numbers(self) -> dict[str, float | None]:
+        return {name: value for name, value in asdict(self).items() if name != "air_from"}
 
 
 @dataclass(frozen=True)

@@ -1,31 +1,44 @@
-"""What the scanner did to an image, measured from its pixels and never from vendor tags."""
+"""What the scanner did to an image, measured from its pixels. Only thickness needs a header."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from EmphysemaSVMLib.core.arrays import Array, Ints, Spacing
+from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
 from EmphysemaSVMLib.core.progress import in_threads
-from EmphysemaSVMLib.scanner.air import air_hu
+from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.scanner.air import air_hu, lumen_hu
 from EmphysemaSVMLib.scanner.harmonising import Measured
 from EmphysemaSVMLib.scanner.noise import noise_hu
 from EmphysemaSVMLib.scanner.sharpness import blur_mm2
 from EmphysemaSVMLib.scanner.slabs import slab
 
 _SAMPLED_SLICES = 6
-_CONTIGUOUS_MM = 6.5  # slices further apart are usually thin ones with gaps
+_CONTIGUOUS_MM = 8.5  # slices further apart are usually thin ones with gaps
 
 
-def measure(hu: Array, lungs: Array, spacing_mm: Spacing) -> Measured:
-    slice_mm, pixel_mm = spacing_mm[0], spacing_mm[1:]
+def measure(scan: Scan, lungs: Array, airways: Mask) -> Measured:
+    hu, (slice_mm, *pixels_mm) = scan.hu, scan.grid.spacing_mm
+    pixel_mm = tuple(pixels_mm)
     sampled = through_lungs(np.count_nonzero(lungs[:, ::3, ::3], axis=(1, 2)), _SAMPLED_SLICES)
     slabs, masks = np.array(in_threads(lambda k: slab(hu, k, slice_mm), sampled)), lungs[sampled]
+    air, air_from = air_hu(
+        hu[sampled], masks, airways[sampled], lumen_hu(hu, airways, pixel_mm), pixel_mm
+    )
     measured = Measured(
-        air_hu=air_hu(hu[sampled], masks, pixel_mm),
+        air_hu=air,
         blur_mm2=blur_mm2(slabs, masks, pixel_mm),
-        thickness_mm=round(slice_mm, 3) if len(hu) > 1 and slice_mm <= _CONTIGUOUS_MM else None,
+        thickness_mm=_thickness_mm(scan),
+        air_from=air_from,
     )
     return replace(measured, noise_hu=noise_hu(slabs, pixel_mm, measured))
+
+
+def _thickness_mm(scan: Scan) -> float | None:
+    """The header's. Without one, slices that are close together are taken to touch."""
+    slice_mm = scan.grid.spacing_mm[0]
+    touching = len(scan.hu) > 1 and slice_mm <= _CONTIGUOUS_MM
+    return scan.acquisition.thickness_mm or (round(slice_mm, 3) if touching else None)
 
 
 def through_lungs(areas: Ints, count: int) -> Ints:

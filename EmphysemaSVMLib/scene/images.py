@@ -12,9 +12,10 @@ from vtk.util import numpy_support
 from EmphysemaSVMLib.core.arrays import Array, Box
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.grid import Grid
-from EmphysemaSVMLib.core.scan import SYNTHETIC_KEY
+from EmphysemaSVMLib.core.scan import CT_KERNEL_KEY, SYNTHETIC_KEY, THICKNESS_KEY
 from EmphysemaSVMLib.scene.nodes import Node, segment_named, segments_of
 
+_DICOM_TAGS = {THICKNESS_KEY: "0018,0050", CT_KERNEL_KEY: "0018,1210"}
 _SWAP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
@@ -24,6 +25,11 @@ def image_from_volume(node: Node) -> sitk.Image:
     image = _image(voxels(node.GetImageData()), _to_ras(node))
     if node.GetAttribute(SYNTHETIC_KEY):
         image.SetMetaData(SYNTHETIC_KEY, "true")
+    database = getattr(slicer, "dicomDatabase", None)  # absent without the DICOM module
+    if database and (uids := (node.GetAttribute("DICOM.instanceUIDs") or "").split()):
+        for key, tag in _DICOM_TAGS.items():
+            if value := database.instanceValue(uids[len(uids) // 2], tag).strip():
+                image.SetMetaData(key, value)
     return image
 
 

@@ -57,7 +57,7 @@ def fill_outputs(
     fill_table(table, *full_table(detection.findings))
     table.SetAttribute(MODEL_KEY, detection.model.name)
     table.SetAttribute(SENSITIVITY_KEY, f"{detection.emphysema.sensitivity:.2f}")
-    table.SetAttribute(REMARKS_KEY, " ".join(remarks(detection.findings)))
+    table.SetAttribute(REMARKS_KEY, "\n".join(remarks(detection.findings)))
     return Outputs(volume, segmentation, labelmap, table, detection)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
+from EmphysemaSVMLib.anatomy.anatomy import Anatomy
 from EmphysemaSVMLib.anatomy.finding import anatomy_of
 from EmphysemaSVMLib.anatomy.lung_mask import LungMask
 from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
@@ -76,13 +77,16 @@ class Study:
         self._subject = str(subject) or self.digest
         spacing_mm = scan.grid.spacing_mm
         if lung_mask is None and max(np.multiply(scan.hu.shape, spacing_mm)[1:]) < _PATCH_MM:
-            self.lungs = np.ones(scan.hu.shape, np.uint8)
+            self.anatomy = Anatomy(
+                scan.grid, np.ones_like(scan.hu, np.uint8), np.zeros_like(scan.hu, bool)
+            )
         else:
-            self.lungs = anatomy_of(scan, lung_mask).sides
+            self.anatomy = anatomy_of(scan, lung_mask)
+        self.lungs = self.anatomy.sides
 
     @cached_property
     def measured(self) -> Measured:
-        return measure(self.scan.hu, self.lungs, self.scan.grid.spacing_mm)
+        return measure(self.scan, self.lungs, self.anatomy.airways)
 
     def whole(self, tissue_class: str) -> Region:
         """All of the lung in the image as one example."""

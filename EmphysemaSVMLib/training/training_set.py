@@ -5,7 +5,7 @@ import math
 import secrets
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -75,7 +75,7 @@ class TrainingSet:
                 "subject": region.subject,
                 "study": region.study,
                 "spacing_mm": region.spacing_mm,
-                "measured": asdict(region.measured),
+                "measured": region.measured.numbers(),
                 "shapes": [crop.hu.shape for crop in region.crops],
             }
             for region in self.regions

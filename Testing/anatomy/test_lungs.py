@@ -3,12 +3,10 @@ import pytest
 import SimpleITK as sitk
 from scipy import ndimage
 
-from EmphysemaSVMLib.anatomy.finding import anatomy_of
-from EmphysemaSVMLib.anatomy.lungs import find_lungs
 from EmphysemaSVMLib.anatomy.phantom import chest_phantom
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
-from EmphysemaSVMLib.core.scan import Scan
+from Testing.images import find_lungs, scan_of
 
 SPACING_MM = (5.0, 1.0, 1.0)
 BASE, CARINA, UPPER = 7, 28, 36  # slices of the default phantom
@@ -51,10 +49,8 @@ def dice(found, truth):
 
 
 def split_sides(mask, hu, spacing_mm):
-    images = [sitk.GetImageFromArray(array) for array in (hu, (mask > 0).view(np.uint8))]
-    for image in images:
-        image.SetSpacing(spacing_mm[::-1])
-    return anatomy_of(Scan.of(images[0]), images[1]).sides
+    labels = scan_of(hu, spacing_mm).grid.to_image((mask > 0).view(np.uint8))
+    return find_lungs(hu, spacing_mm, mask=labels)
 
 
 def noise(shape, sd_hu):
@@ -212,7 +208,7 @@ def test_says_when_there_are_no_lungs(hu, scene):
 
 def test_progress_rises_to_one(hu):
     fractions = []
-    find_lungs(hu, SPACING_MM, lambda fraction, step: fractions.append(round(fraction, 6)))
+    find_lungs(hu, SPACING_MM, progress=lambda fraction, step: fractions.append(round(fraction, 6)))
     assert fractions == sorted(fractions)
     assert fractions[-1] == 1
 

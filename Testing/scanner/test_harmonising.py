@@ -5,9 +5,10 @@ from scipy import ndimage
 from EmphysemaSVMLib import chest_phantom
 from EmphysemaSVMLib.anatomy.pleura import depth_mm
 from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.scanner import measuring
 from EmphysemaSVMLib.scanner.harmonising import Corrections, Harmoniser, Harmonising, Measured
-from EmphysemaSVMLib.scanner.measuring import measure
 from EmphysemaSVMLib.scanner.slabs import slab, slab_centres
+from Testing.images import scan_of
 
 SPACING = (10.0, 1.0, 1.0)
 HOW = Harmonising()
@@ -18,6 +19,10 @@ def chest(phantom):
     """The one slice with the most emphysema."""
     index = phantom.emphysema.sum(axis=(1, 2)).argmax()
     return Scan.of(phantom.image).hu[[index]].astype(np.float32), phantom.lungs[[index]]
+
+
+def measure(hu, lungs, spacing_mm):
+    return measuring.measure(scan_of(hu, spacing_mm), lungs, np.zeros(lungs.shape, bool))
 
 
 def harmonised(hu, lungs):

@@ -1,0 +1,110 @@
+"""Gas that touches the lung and is not lung: a pneumothorax, or the gut under a thin diaphragm.
+
+Both are as empty as a bulla, so they are told from one by place, shape and wall. What fits neither
+stays lung.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from EmphysemaSVMLib.anatomy.coarse import Coarse
+from EmphysemaSVMLib.core.arrays import Array, Box, Mask
+from EmphysemaSVMLib.core.morphology import closed, convex_hull, dilate, erode, opened
+
+_GAS_ABOVE_AIR_HU = 45
+_RIM_ABOVE_AIR_HU = 200  # a cell that the gas shares with its wall
+_MIN_ML = 8.0
+_MIN_MM2 = 300.0
+_WALL_ABOVE_LUNG_HU = 60
+_LINED = 0.6  # of the border with lung; emphysema fades into lung with no line
+_AGAINST_WALL = 0.3  # of the border
+_FILLS_THE_FRONT = 0.8  # free gas rises, so in a patient on their back no lung lies before it
+_MIN_LEVELS = 4
+_CRESCENT_SOLIDITY = 0.62  # a bulla is round; free gas wraps round the lung
+_CRESCENT_IN_LUNG = 0.35
+_DIAPHRAGM_MM = 1.2  # of soft tissue: more than a bulla's wall holds
+_DIAPHRAGM_REACH_MM = 16.0
+_LUNG_BELOW = 0.25
+
+
+@dataclass(frozen=True)
+class Gas:
+    pleural: Mask
+    gut: Mask
+
+
+def find_gas(lungs: Mask, left: Mask, air_hu: float, coarse: Coarse) -> Gas:
+    """Among the cells of `lungs`."""
+    gas = Gas(np.zeros_like(lungs), np.zeros_like(lungs))
+    empty = lungs & (coarse.hu < air_hu + _GAS_ABOVE_AIR_HU)
+    for lung in (lungs & ~left, lungs & left):
+        pockets, _ = ndimage.label(opened(empty & lung))
+        sizes = np.bincount(pockets[pockets > 0])
+        least = _MIN_ML / coarse.cell_ml if coarse.contiguous else _MIN_MM2 / coarse.cell_mm2
+        for label in np.flatnonzero(sizes > least):
+            core = pockets == label
+            levels = np.flatnonzero(core.any(axis=(1, 2)))
+            if _is_gut(core, lung, air_hu, coarse):
+                gas.gut[...] |= _with_rim(core, lung, air_hu, coarse, 1)
+            elif _is_pleural(core, lung, np.s_[levels[0] : levels[-1] + 1,], air_hu, coarse):
+                gas.pleural[...] |= _with_rim(core, lung, air_hu, coarse, 0)
+    return gas
+
+
+def _with_rim(core: Mask, lung: Mask, air_hu: float, coarse: Coarse, axial_steps: int) -> Mask:
+    """With its tips, which are too thin to be as dark, and the cells that it partly fills."""
+    dark = lung & (coarse.hu < air_hu + 1.6 * _GAS_ABOVE_AIR_HU)
+    for _ in range(3):
+        core = core | (dilate(core) & dark)
+    grown = dilate(core)
+    if axial_steps:
+        grown[1:] |= core[:-1]
+        grown[:-1] |= core[1:]
+    # Slivers left between the gas and the chest wall are no lung either.
+    return lung & (grown | (dilate(core, 4) & ~dilate(opened(lung & ~grown, 2))))
+
+
+def _is_pleural(core: Mask, lung: Mask, levels: Box, air_hu: float, coarse: Coarse) -> bool:
+    hu, own = coarse.hu[levels], core[levels]
+    rest = opened(closed(lung[levels]) & ~dilate(own), 2)
+    border = own & ~erode(own)
+    facing = border & dilate(rest, 3)
+    if 1 - facing.sum() / border.sum() < _AGAINST_WALL:
+        return False
+    if facing.any():
+        brightest = ndimage.maximum_filter(hu, (1, 5, 5))[facing]
+        lung_hu = np.median(hu[rest & dilate(own, 5)])
+        if np.mean(brightest > lung_hu + _WALL_ABOVE_LUNG_HU) < _LINED:
+            return False
+    in_front = np.s_[:, : int(np.median(np.nonzero(own)[1])) + 1]
+    aerated = erode(lung) & (coarse.hu < air_hu + 2 * _RIM_ABOVE_AIR_HU)
+    filled = np.count_nonzero((aerated & dilate(core, 2))[in_front]) / max(
+        aerated[in_front].sum(), 1
+    )
+    if filled > _FILLS_THE_FRONT and len(lung) >= _MIN_LEVELS:
+        return True
+    solidity = own.sum() / np.count_nonzero(convex_hull(own) | own)
+    within_lung = np.count_nonzero(own & convex_hull(rest)) / own.sum()
+    return bool(solidity < _CRESCENT_SOLIDITY and within_lung < _CRESCENT_IN_LUNG)
+
+
+def _is_gut(core: Mask, lung: Mask, air_hu: float, coarse: Coarse) -> bool:
+    """It has no lung below it, and a sheet of tissue between it and the lung above."""
+    if not coarse.contiguous:
+        return False
+    rows, columns = np.nonzero(erode(core.max(axis=0)))
+    if not len(rows):
+        return False
+    own, step_mm = core[:, rows, columns], coarse.spacing_mm[0]
+    reach = np.arange(1, round(_DIAPHRAGM_REACH_MM / step_mm) + 2)[:, None]
+    above = (len(own) - 1 - own[::-1].argmax(axis=0) + reach).clip(max=len(own) - 1)
+    below = (own.argmax(axis=0) - reach[-1]).clip(0)
+    apart = lung & ~dilate(core)
+    covered = apart[above[-1], rows, columns] & (coarse.hu[above[-1], rows, columns] < -600)
+    if apart[below, rows, columns].mean() > _LUNG_BELOW or covered.mean() < 1 / 2:
+        return False
+    path: Array = coarse.hu[above, rows, columns][:, covered]
+    tissue_mm = (path - np.median(path[-1])).clip(0).sum(axis=0) * step_mm / -air_hu
+    return bool(np.percentile(tissue_mm, 25) > _DIAPHRAGM_MM)

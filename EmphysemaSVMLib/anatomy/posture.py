@@ -1,0 +1,74 @@
+"""Whether the chest lies as the header says, and whether all of it is in the scan."""
+
+import numpy as np
+from scipy import ndimage
+
+from EmphysemaSVMLib.anatomy.coarse import Coarse
+from EmphysemaSVMLib.core.arrays import Array, Mask
+from EmphysemaSVMLib.core.morphology import bounding_box, dilate, rim
+
+_BONE_HU = 180
+_SPINE_REACH_MM = 32.0
+_SPINE_BEYOND = 0.3  # of the lungs' depth from their middle, which leaves the heart out
+_SPINE_OVER_STERNUM = 1.4
+_CLEAR_VALLEY = 0.35  # the mediastinum, between the two lungs' peaks
+_SAMPLED_LEVELS = 8
+_END_SHARE = 0.15  # of the lungs' height
+_MIN_HEIGHT_MM = 80.0
+_TRACHEA_MM2 = 60.0
+_NO_AIRWAY = 0.125  # of the trachea's area
+_TIP_SHARE, _TIP_SHARE_PER_MM = 0.1, 0.02  # of the widest slice; sparse ones miss the very tip
+_CUT_SHARE = 0.02  # of the lungs' border
+
+
+def quarter_turns(lungs: Mask, coarse: Coarse) -> int:
+    """For `np.rot90` over rows and columns to put the lungs side by side, and the spine behind."""
+    across, down = (_valley(lungs.sum(axis=(0, axis))) for axis in (1, 2))
+    if down > across + _CLEAR_VALLEY:
+        lungs, hu = np.rot90(lungs, 1, (1, 2)), np.rot90(coarse.hu, 1, (1, 2))
+        front, back = _bone(lungs, hu, coarse.spacing_mm[1])
+        return 1 if back > front else 3
+    if across > _CLEAR_VALLEY and lungs.any(axis=(1, 2)).sum() >= _SAMPLED_LEVELS:
+        front, back = _bone(lungs, coarse.hu, coarse.spacing_mm[2])
+        return 2 * bool(front > _SPINE_OVER_STERNUM * back)
+    return 0
+
+
+def _valley(profile: Array) -> float:
+    """How far the profile dips between two peaks, as a share of its highest."""
+    smooth = ndimage.gaussian_filter1d(profile.astype(float), 2)
+    rims = np.minimum(np.maximum.accumulate(smooth), np.maximum.accumulate(smooth[::-1])[::-1])
+    return float((rims - smooth).max() / smooth.max())
+
+
+def _bone(lungs: Mask, hu: Array, column_mm: float) -> tuple[int, int]:
+    """The cells of bone on the midline, in front of the heart and behind it."""
+    levels, rows, columns = bounding_box(lungs, (0, 0, 0))
+    middle, reach = (columns.start + columns.stop) // 2, round(_SPINE_REACH_MM / column_mm)
+    bone = (hu[levels, :, max(middle - reach, 0) : middle + reach] > _BONE_HU).sum(axis=(0, 2))
+    depth = (np.arange(len(bone)) - (rows.start + rows.stop - 1) / 2) / (rows.stop - rows.start)
+    bone *= np.abs(depth) < 0.5 + _SPINE_BEYOND  # not the table
+    return int(bone[depth < -_SPINE_BEYOND].sum()), int(bone[depth > _SPINE_BEYOND].sum())
+
+
+def is_upside_down(lungs: Mask, airways: Mask, coarse: Coarse) -> bool:
+    """The trachea leaves between the apices, and no wide airway reaches the bases."""
+    first, last = np.flatnonzero(lungs.any(axis=(1, 2)))[[0, -1]]
+    if (last - first) * coarse.spacing_mm[0] < _MIN_HEIGHT_MM:
+        return False
+    areas, end = airways.sum(axis=(1, 2)), max(round(_END_SHARE * (last - first)), 1)
+    low, high = np.median(areas[first : first + end + 1]), np.median(areas[last - end : last + 1])
+    return bool(low * coarse.cell_mm2 > _TRACHEA_MM2 and high < _NO_AIRWAY * low)
+
+
+def cut_ends(sides: Array, slice_mm: float) -> bool:
+    """Whether an apex or a base lies beyond the first or last slice."""
+    widest = max(np.count_nonzero(plane) for plane in sides[:: max(len(sides) // 40, 1)])
+    tip = min(_TIP_SHARE + _TIP_SHARE_PER_MM * slice_mm, 0.6) * widest
+    return bool(max(np.count_nonzero(sides[0]), np.count_nonzero(sides[-1])) > tip)
+
+
+def cut_sides(lungs: Mask, padding: Mask) -> bool:
+    """Whether the field of view ends inside the lungs."""
+    cut = np.count_nonzero(lungs & (dilate(padding) | rim(lungs.shape)))
+    return bool(cut > _CUT_SHARE * np.count_nonzero(lungs & dilate(~lungs)))

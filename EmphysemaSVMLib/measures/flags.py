@@ -1,0 +1,90 @@
+"""What is unusual about a scan, in a way that bears on its figures."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from EmphysemaSVMLib.anatomy.anatomy import Anatomy
+from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.measures.densitometry import percentile_hu
+from EmphysemaSVMLib.measures.regions import SIDES, Tally
+from EmphysemaSVMLib.scanner.air import BODY, ROOM
+from EmphysemaSVMLib.scanner.harmonising import AIR_HU, Measured
+
+_SMALL_LUNG_SHARE = 0.2
+_THICK_MM = 5.5
+_MAYBE_THICK_MM = (6.5, 10.5)  # apart; closer is ordinary, and further is thin slices with gaps
+_NOISY_HU = 7.0  # after harmonising; ordinary scans have 2 to 6
+_SHALLOW_ABOVE_HU = -800
+
+
+@dataclass(frozen=True)
+class Flag:
+    code: str
+    message: str
+
+
+def flags_of(scan: Scan, anatomy: Anatomy, measured: Measured, by_side: Tally) -> tuple[Flag, ...]:
+    return (*_of_the_chest(scan, anatomy, by_side), *_of_the_image(scan, measured, by_side))
+
+
+def _of_the_chest(scan: Scan, anatomy: Anatomy, by_side: Tally) -> Iterator[Flag]:
+    if anatomy.contradiction:
+        yield Flag(
+            "orientation",
+            f"The anatomy contradicts the file's orientation: {anatomy.contradiction}. Only the "
+            "figures for both lungs together are given. Mend the header to get the rest.",
+        )
+    elif not scan.acquisition.oriented:
+        yield Flag(
+            "orientation",
+            "The file states no orientation. The patient's right is taken to be the image's left.",
+        )
+    if anatomy.cut_ends or anatomy.cut_sides:
+        thirds = ", and thirds are not given" if anatomy.cut_ends and len(scan.hu) > 1 else ""
+        yield Flag(
+            "lungs_cut_off",
+            f"The lungs go on beyond the scan. The figures are of the part in view{thirds}.",
+        )
+    if anatomy.pleural_gas_ml:
+        yield Flag(
+            "possible_pneumothorax",
+            f"About {anatomy.pleural_gas_ml:.0f} mL of gas lies between lung and chest wall, and "
+            "was not counted as lung. If it is a bulla, give a lung mask that includes it.",
+        )
+    voxels = by_side.voxels.sum(axis=0)
+    if voxels.min() < _SMALL_LUNG_SHARE * voxels.sum():
+        side = "One" if anatomy.contradiction else f"The {SIDES[voxels.argmin()]}"
+        yield Flag(
+            "one_lung",
+            f"{side} lung is missing, collapsed or outside the mask: it has "
+            f"{voxels.min() / voxels.sum():.0%} of the volume.",
+        )
+
+
+def _of_the_image(scan: Scan, measured: Measured, by_side: Tally) -> Iterator[Flag]:
+    stated_mm, apart_mm = scan.acquisition.thickness_mm, scan.grid.spacing_mm[0]
+    hidden = "Thick slices hide small holes, so mild emphysema may be missed."
+    if stated_mm and stated_mm > _THICK_MM:
+        yield Flag("thick_slices", f"The slices are {stated_mm:g} mm thick. {hidden}")
+    elif not stated_mm and _MAYBE_THICK_MM[0] < apart_mm < _MAYBE_THICK_MM[1]:
+        yield Flag("thick_slices", f"The slices may be {apart_mm:g} mm thick. {hidden}")
+    if measured.noise_hu and measured.noise_hu > _NOISY_HU:
+        yield Flag(
+            "noisy",
+            f"The image is noisy ({measured.noise_hu:.0f} HU after smoothing). Faint holes may be "
+            "missed, and LAA-950 on the original image is too high.",
+        )
+    air_hu = measured.air_hu or AIR_HU
+    if measured.air_from not in (ROOM, BODY):
+        yield Flag(
+            "air_uncertain",
+            "Too little air and fat are in view to check the scanner's calibration, so air is "
+            f"taken to be {air_hu:.0f} HU.",
+        )
+    median_hu = (percentile_hu(by_side.histograms["both"], 50) or air_hu) * AIR_HU / air_hu
+    if median_hu > _SHALLOW_ABOVE_HU:
+        yield Flag(
+            "shallow_breath",
+            f"The lungs are dense (median {median_hu:.0f} HU), as at a shallow breath. LAA-950 "
+            "and Perc15 then understate emphysema, and trapped air can look like it.",
+        )

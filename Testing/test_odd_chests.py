@@ -1,0 +1,146 @@
+"""Ordinary odd scans give the right figure, or none and the reason."""
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from EmphysemaSVMLib import detect, read_ct, write_results
+from EmphysemaSVMLib.core.scan import THICKNESS_KEY
+from Testing import odd_chests as odd
+from Testing.io.odd_files import Chest
+from Testing.real_data import CLEAN_SCANS, EMPHYSEMA_SCANS, VOLUMES, clean_stacks
+
+array = sitk.GetArrayFromImage
+
+
+@pytest.fixture(scope="module", params=["Lung-PET-CT-Dx_A0001_B", "LIDC-IDRI_0006"])
+def chest(request, data):
+    return Chest(read_ct(data / "scans" / request.param))
+
+
+def run(chest, hu):
+    return detect(odd.image_of(chest, hu))
+
+
+def codes(found):
+    return [flag["code"] for flag in found.results["flags"]]
+
+
+def score(found):
+    return found.results["regions"]["both"]["emphysema_percent"]
+
+
+def the_same(percent):
+    return pytest.approx(percent, abs=max(1, percent / 10))
+
+
+def score_in(found, where):
+    labels = array(found.labels)[where]
+    return 100 * np.count_nonzero(labels > 1) / np.count_nonzero(labels)
+
+
+@pytest.mark.parametrize("offset_hu", [0, 20])
+def test_a_tight_field_scores_as_those_voxels_do_in_the_whole(chest, offset_hu):
+    hu, box = odd.tight_field(chest, offset_hu=offset_hu)
+    found = run(chest, hu)
+    assert score(found) == the_same(score_in(chest.found, box))
+    assert codes(found) == ["lungs_cut_off"]
+
+
+@pytest.mark.parametrize(
+    ("change", "fill_hu"), [(odd.blanked_background, -1024), (odd.padded, 0), (odd.padded, np.nan)]
+)
+def test_what_fills_the_background_changes_nothing(chest, change, fill_hu):
+    found = run(chest, change(chest, fill_hu))
+    assert score(found) == the_same(score(chest.found)) and not codes(found)
+    volume_ml = found.results["regions"]["both"]["volume_ml"]
+    assert volume_ml == pytest.approx(chest.figures["volume_ml"], rel=0.01)
+
+
+def test_scattered_missing_values_are_no_holes(chest):
+    missing = np.random.default_rng(0).random(chest.hu.shape, np.float32) < 0.05
+    assert score(run(chest, np.where(missing, np.nan, chest.hu))) == the_same(score(chest.found))
+
+
+@pytest.mark.parametrize("kind", [odd.pneumothorax, odd.crescent])
+def test_a_pneumothorax_is_not_lung(chest, kind):
+    hu, gas = kind(chest)
+    found = run(chest, hu)
+    assert array(found.lungs)[gas].astype(bool).mean() < 0.03
+    assert codes(found) == ["possible_pneumothorax"]
+    assert score(found) == the_same(score_in(chest.found, array(found.lungs) > 0))
+
+
+def test_a_bulla_against_the_front_wall_is_lung(chest):
+    hu, bulla = odd.bulla(chest, bulla_hu=-1000, radius_mm=40, offset_mm=(0, -60, 0))
+    found = run(chest, hu)
+    assert array(found.lungs)[bulla].astype(bool).mean() > 0.98 and not codes(found)
+
+
+def test_gas_under_a_thin_diaphragm_is_not_lung(chest):
+    hu, gas = odd.gas_under_the_diaphragm(chest, diaphragm_mm=1.5)
+    assert array(run(chest, hu).lungs)[gas].astype(bool).mean() < 0.06
+
+
+def test_an_apex_that_a_tumour_cuts_off_is_lung(chest):
+    hu, apex = odd.apex_cut_off_by_a_tumour(chest)
+    assert array(run(chest, hu).lungs)[apex].astype(bool).mean() > 0.95
+
+
+def test_half_a_scan_has_no_thirds(chest):
+    found = run(chest, odd.lower_part(chest))
+    assert codes(found) == ["lungs_cut_off"]
+    assert found.results["regions"]["right"]["volume_ml"] > 0
+    assert found.results["regions"]["right_upper"]["emphysema_percent"] is None
+
+
+@pytest.mark.parametrize(
+    "turn",
+    [lambda hu: hu[::-1], lambda hu: np.rot90(hu, 1, (1, 2)), lambda hu: np.rot90(hu, 2, (1, 2))],
+    ids=["upside down", "on its side", "face down"],
+)
+def test_a_wrong_orientation_gives_no_sides(chest, turn, tmp_path):
+    found = run(chest, turn(chest.hu))
+    assert codes(found) == ["orientation"] and score(found) == the_same(score(chest.found))
+    assert found.results["regions"]["right"]["volume_ml"] is None
+    write_results(found, tmp_path)
+    assert "contradicts the file" in (tmp_path / "report.html").read_text()
+
+
+def test_thickness_is_the_headers_and_not_the_interval(data):
+    image = read_ct(data / "scans" / "QIN-LUNG-CT_LUNG-01-0013")
+    gapped = image[:, :, ::2]
+    gapped.SetMetaData(THICKNESS_KEY, "3")
+    found = detect(gapped)
+    assert score(found) == the_same(score(detect(image))) and not codes(found)
+
+
+def test_thick_slices_are_corrected_and_flagged(phantom):
+    thick = sitk.Image(phantom.image)
+    thick.SetMetaData(THICKNESS_KEY, "8")
+    found = detect(thick)
+    assert found.results["harmonising"]["applied"]["contrast_gain"] > 1.2
+    assert "thick_slices" in codes(found)
+
+
+def test_the_other_flags(clean):
+    assert "one_lung" in codes(run(clean, np.where(clean.lungs == 1, 30, clean.hu)))
+    assert "noisy" in codes(run(clean, odd.blotchy_noise(clean, 60)))
+    assert "shallow_breath" in codes(run(clean, clean.hu + 100 * (clean.lungs > 0)))
+    lean = np.where((clean.lungs > 0) | (clean.hu > 0), clean.hu, 30)
+    mask = odd.image_of(clean, clean.lungs)
+    assert "air_uncertain" in codes(detect(odd.image_of(clean, lean), lung_mask=mask))
+
+
+def test_real_scans_get_only_the_flags_that_they_deserve(data):
+    deserved = {
+        "LCTSC-Test-S1-101": ["shallow_breath"],
+        "LCTSC-Test-S1-103": ["noisy", "shallow_breath"],
+        "4D-Lung_113": ["shallow_breath"],
+        "Lung-Fused-CT-Pathology_01-0001": ["lungs_cut_off"],
+        "Pancreatic-CT-CBCT-SEG_001": ["lungs_cut_off", "shallow_breath"],
+    }
+    paths = [data / "scans" / name for name in CLEAN_SCANS + EMPHYSEMA_SCANS]
+    paths += [data / "volumes" / f"{name}.nrrd" for name in VOLUMES] + [*clean_stacks().values()]
+    found = {path.stem: codes(detect(read_ct(path))) for path in paths}
+    assert {name: own for name, own in found.items() if own} == deserved
