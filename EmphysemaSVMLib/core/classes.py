@@ -40,15 +40,35 @@ KNOWN = {
 }
 _OTHER_COLOURS = [(240, 228, 66), (220, 50, 47), (148, 103, 189), (140, 86, 75), (0, 114, 178)]
 
-# In order of precedence: "no emphysema" is normal, and "paraseptal emphysema" is paraseptal.
-_WORDS = {
-    NORMAL: r"(?<!not )(?<!non )(normal|healthy)|nt|control|emphysema free"
-    r"|(no|non|not|without) ?emphysema\w*",
+# A name counts only if all of it is known: one strange word, such as "absent", may reverse it.
+_EMPHYSEMA = r"emphysema(tous)?"
+_SUBTYPES = {
     "centrilobular": r"centri ?(lobular|acinar)|cle?",
     "panlobular": r"pan ?(lobular|acinar)|ple?",
     PARASEPTAL: r"para ?septal|pse?",
-    EMPHYSEMA: r"emphysema\w*",
 }
+_FORMS = {
+    NORMAL: r"(normal|healthy)( controls?)?|nt|controls?|emphysema free"
+    rf"|(no|non|not|without) ?{_EMPHYSEMA}",
+    EMPHYSEMA: _EMPHYSEMA,
+    **{
+        key: rf"({_EMPHYSEMA} )?({word})( {_EMPHYSEMA})?( ({word}))?"
+        for key, word in _SUBTYPES.items()
+    },
+}
+_NEUTRAL = (
+    r"lungs?|pulmonary|tissue|parenchyma|region|area|roi|segment|example|edited|copy"
+    r"|right|left|[rl]|both|bilateral|upper|middle|lower|apex|apical|base|basal"
+    r"|lobes?|lingula|[rl][uml]l"
+)
+_SEVERITY = r"trace|mild|moderate|severe|confluent|advanced|destructive|substantial|bullous"
+_OF_NORMAL = rf"{_NEUTRAL}|\d+"
+_OF_DISEASE = rf"{_NEUTRAL}|{_SEVERITY}|grade|0*[1-9]\d*"  # grade 0 is none
+# Signs that say something, as in "CLE?", "emphysema <5%" or "PSE (-)". A hyphen only joins.
+_SIGNS = re.compile(r"[^\w\s.,:#()\[\]\-‐–]|^\W*[-‐–]|[-‐–]\W*$|[(\[]\s*[-‐–]")
+_DENIAL = re.compile(
+    r"\b(no|non|not|none|without|w o|absent|absence|free|negative|normal|healthy|control)\b"
+)
 
 
 def describe(name: str, label: int) -> TissueClass:
@@ -61,21 +81,33 @@ def describe(name: str, label: int) -> TissueClass:
 
 def recognise(name: str) -> str | None:
     """The class that a segment's name, like "Healthy", "CL1" or "emphysema_2", stands for."""
-    words, found = words_of(name), []
-    for key, word in _WORDS.items():
-        words, count = re.subn(rf"\b({word})\d*\b", "", words)
-        found += [key] * bool(count)
-    contradictory = NORMAL in found and len(found) > 1
-    return found[0] if found and not contradictory else None
+    if _SIGNS.search(unicodedata.normalize("NFKC", name)):
+        return None
+    words = re.sub(r"(?<=[a-z])(?=\d)", " ", words_of(name))
+    for key, form in _FORMS.items():
+        extra = _OF_NORMAL if key == NORMAL else _OF_DISEASE
+        if re.fullmatch(rf"(({extra}) )*({form})( ({extra}))*", words):
+            return key
+    return None
+
+
+def is_certain(name: str) -> bool:
+    """Whether the name of a class leaves no doubt that it is normal lung, or that it is disease."""
+    return bool(recognise(name) or re.fullmatch(_SEVERITY, name.strip().casefold()))
+
+
+def may_deny_disease(name: str) -> bool:
+    """Whether an unknown name reads as if it could be normal lung."""
+    return not recognise(name) and bool(_DENIAL.search(words_of(name)))
 
 
 def canonical(name: str) -> str:
     """One spelling for a class. "NT" is "normal", but "mild emphysema" stays a class of its own."""
-    if recognise(name) == NORMAL:  # as a class of its own, "healthy control" would be emphysema
-        return NORMAL
-    for key, word in _WORDS.items():
-        if re.fullmatch(rf"({word})( lung| tissue| emphysema)?", words_of(name)):
-            return key
+    key = recognise(name)
+    if key == NORMAL:  # as a class of its own, "healthy control" would be emphysema
+        return key
+    if key and re.fullmatch(rf"({_FORMS[key]})( lung| tissue)?", words_of(name)):
+        return key
     return unicodedata.normalize("NFKC", name).strip()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from EmphysemaSVMLib.core.classes import canonical
+from EmphysemaSVMLib.core.classes import canonical, is_certain, may_deny_disease
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError, as_path
 from EmphysemaSVMLib.core.progress import Progress, silent
 from EmphysemaSVMLib.io.images import read_ct
@@ -30,6 +30,11 @@ class _Classes:
     """The user's assignments. Names and classes that differ only in case are the same."""
 
     def __init__(self, assigned: Mapping[str, str]) -> None:
+        if doubtful := next(filter(may_deny_disease, assigned.values()), None):
+            raise EmphysemaSVMError(
+                f'The class "{doubtful}" would count as a kind of emphysema. '
+                'Call it "normal" if it is that, or else give it a name that denies nothing.'
+            )
         self._assigned = {_key(name): canonical(to) for name, to in assigned.items()}
         self._spellings = {_SKIP: _SKIP}
         self.unused = {_key(name): name for name in assigned}
@@ -38,6 +43,24 @@ class _Classes:
         self.unused.pop(_key(name), None)
         chosen = self._assigned.get(_key(name), suggested)
         return chosen and self._spellings.setdefault(_key(chosen), chosen)
+
+    def of_row(self, row: Row) -> str | None:
+        """What a `class` cell says. Every class but normal is disease, so none is guessed."""
+        if not (name := row["class"]):
+            return None
+        sure = is_certain(name) or _key(name) == _SKIP
+        if not (chosen := self.of(name, canonical(name) if sure else None)):
+            raise EmphysemaSVMError(
+                f'{row}: it is not certain whether "{name}" is normal lung or emphysema. Assign it '
+                f'with classes={{"{name}": "CLASS"}}: normal, emphysema, a kind of it, or skip.'
+            )
+        return chosen
+
+
+def listed_files(path: Path) -> list[Path]:
+    """Every image, labels file and lung mask that a manifest names."""
+    columns = "image", "labels", "lung_mask"
+    return [row.path(each) for row in read_rows(path, "image") for each in columns if row[each]]
 
 
 def read_manifest(
@@ -50,10 +73,11 @@ def read_manifest(
     rows, manifest = read_rows(as_path("The manifest", path), "image"), Manifest()
     assigned = _Classes(classes or {})
     jobs = [*map(_checked, rows)]  # before any image is read, so that any slip shows at once
-    for done, (row, job) in enumerate(zip(rows, jobs, strict=True)):
+    wholes = [*map(assigned.of_row, rows)]
+    for done, (row, job, whole) in enumerate(zip(rows, jobs, wholes, strict=True)):
         progress(done / len(rows), "Reading examples")
         try:
-            regions, notes = _read(row, job, assigned)
+            regions, notes = _read(row, job, whole, assigned)
         except EmphysemaSVMError as error:
             raise EmphysemaSVMError(f"{row}: {error}") from error
         manifest.regions.extend(regions)
@@ -75,8 +99,9 @@ def _checked(row: Row) -> ScanFiles:
     return job
 
 
-def _read(row: Row, job: ScanFiles, classes: _Classes) -> tuple[list[Region], list[str]]:
-    whole = row["class"] and classes.of(row["class"], canonical(row["class"]))
+def _read(
+    row: Row, job: ScanFiles, whole: str | None, classes: _Classes
+) -> tuple[list[Region], list[str]]:
     if whole == _SKIP:
         return [], []
     lung_mask = read_lung_mask(job.lung_mask) if job.lung_mask else None
@@ -87,7 +112,7 @@ def _read(row: Row, job: ScanFiles, classes: _Classes) -> tuple[list[Region], li
     for name, suggested, mask in read_segments(row.path("labels")):
         if (tissue_class := classes.of(name, suggested)) is None:
             notes.append(
-                f'left out "{name}", which names no class. '
+                f'left out "{name}", which names no class for certain. '
                 f'Assign it with classes={{"{name}": "CLASS"}}.'
             )
         elif tissue_class != _SKIP:

@@ -86,7 +86,8 @@ def test_a_manifest_reads_the_same_as_spreadsheets_save_it(manifest, resave):
         ("3.nrrd,000,Emphysema", "3.nrrd,000,", 'row 5 must have either "labels" or "class"'),
         ("3.nrrd,000", "3.nrrd,", 'row 5 has no "subject"'),
         ("Emphysema", "NT", 'only one class, "normal"'),
-        ("NT", "other", "is normal lung"),
+        ("NT", "mild", "is normal lung"),
+        ("NT", "w/o CLE", 'Assign it with --class "w/o CLE=CLASS"'),
         ("image,", "scan,", 'no column named "image"'),
     ],
 )
@@ -136,9 +137,20 @@ def test_normal_lung_under_any_name_is_not_a_kind_of_emphysema(manifest, name):
     assert read_cells(manifest, [f"a,{name}"]) == [("a", "normal")]
 
 
-def test_a_name_with_both_is_not_taken_for_normal(manifest):
-    name = "emphysema with normal FEV1"
-    assert read_cells(manifest, [f"a,{name}"]) == [("a", name)]
+@pytest.mark.parametrize(
+    "name",
+    ["emphysema with normal FEV1", "No visible emphysema", "emphysema absent", "clear", "0"],
+)
+def test_an_unsure_class_is_refused_until_it_is_assigned(manifest, name):
+    with pytest.raises(EmphysemaSVMError, match=r"row 2: it is not certain .* Assign it with"):
+        read_cells(manifest, [f"a,{name}"])
+    assert read_cells(manifest, [f"a,{name}"], **{name: "Healthy"}) == [("a", "normal")]
+
+
+def test_an_assignment_makes_no_disease_of_its_denial(manifest):
+    assert read_cells(manifest, ["a,bullae"], bullae="bullae") == [("a", "bullae")]
+    with pytest.raises(EmphysemaSVMError, match="would count as a kind of emphysema"):
+        read_cells(manifest, ["a,clear"], clear="emphysema absent")
 
 
 def test_case_and_spaces_make_no_new_class_or_subject(manifest):
@@ -147,8 +159,8 @@ def test_case_and_spaces_make_no_new_class_or_subject(manifest):
 
 
 def test_a_misspelt_assignment_is_refused(manifest):
-    with pytest.raises(EmphysemaSVMError, match='classes= names "tumor"'):
-        read_cells(manifest, ["a,tumour"], tumor="skip")
+    with pytest.raises(EmphysemaSVMError, match='classes= names "mlid"'):
+        read_cells(manifest, ["a,mild"], mlid="skip")
 
 
 def test_a_training_manifest_has_the_optional_columns_of_a_cohorts(manifest):
@@ -160,7 +172,7 @@ def test_a_training_manifest_has_the_optional_columns_of_a_cohorts(manifest):
 def test_labelmaps_and_segmentations_are_both_labels(phantom_file, painted, detection, tmp_path):
     sitk.WriteImage(painted["normal"] + 2 * painted["emphysema"], tmp_path / "labels.nii.gz")
     layers = sitk.Compose(painted["emphysema"], painted["normal"], painted["normal"])
-    for layer, name in enumerate(["CL1", "Healthy", "tumour"]):
+    for layer, name in enumerate(["CL1", "Healthy", "w/o CLE"]):
         for key, value in {"Name": name, "Layer": layer, "LabelValue": 1}.items():
             layers.SetMetaData(f"Segment{layer}_{key}", str(value))
     sitk.WriteImage(layers, tmp_path / "mine.seg.nrrd")
@@ -173,8 +185,8 @@ def test_labelmaps_and_segmentations_are_both_labels(phantom_file, painted, dete
 
     assert read("labels.nii.gz") == (["emphysema"] * 4 + ["normal"] * 4, [])
     classes, (note,) = read("mine.seg.nrrd")
-    assert classes == ["centrilobular"] * 4 + ["normal"] * 4 and '"tumour"' in note
-    assert read("mine.seg.nrrd", CL1="bullae", tumour="skip") == (
+    assert classes == ["centrilobular"] * 4 + ["normal"] * 4 and '"w/o CLE"' in note
+    assert read("mine.seg.nrrd", CL1="bullae", **{"w/o CLE": "skip"}) == (
         ["bullae"] * 4 + ["normal"] * 4,
         [],
     )
