@@ -49,6 +49,7 @@ def run(arguments: Namespace) -> int:
             shard=arguments.shard,
             overwrite=arguments.overwrite,
             progress=progress,
+            other_inputs=[options.model_file(arguments)],
         )
     for name, reason in batch.failures.items():
         print(f"failed: {name}: {reason}", file=sys.stderr)

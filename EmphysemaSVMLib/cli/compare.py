@@ -7,7 +7,7 @@ from EmphysemaSVMLib.cli import options
 from EmphysemaSVMLib.cli.terminal import progress_bar
 from EmphysemaSVMLib.core.errors import require_extra
 from EmphysemaSVMLib.core.progress import part
-from EmphysemaSVMLib.io.files import check_free
+from EmphysemaSVMLib.io.files import check_free, explained
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,7 +27,9 @@ def run(arguments: Namespace) -> None:
 
     require_extra("train", "sklearn", "matplotlib")
     recipe = options.recipe_from(arguments)
-    check_free(comparison_files(arguments.out), arguments.overwrite, inputs=[arguments.manifest])
+    with explained("write to", arguments.out):
+        files = [*comparison_files(arguments.out), *arguments.out.glob("*_*_*_contour.png")]
+    check_free(files, arguments.overwrite, options.example_files(arguments))
     with progress_bar() as progress:
         regions = options.read_examples(arguments, part(progress, 0, 0.05)).regions
         reports = compare(regions, recipe, part(progress, 0.05, 1))

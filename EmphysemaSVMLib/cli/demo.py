@@ -22,14 +22,16 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from EmphysemaSVMLib.analysis import detect
     from EmphysemaSVMLib.anatomy.phantom import chest_phantom
-    from EmphysemaSVMLib.io.files import staged
-    from EmphysemaSVMLib.reports.export import write_image, write_results
+    from EmphysemaSVMLib.io.files import check_free, staged
+    from EmphysemaSVMLib.reports.export import result_files, write_image, write_results
 
+    overwrite = arguments.overwrite or _is_demo(arguments.out)
+    check_free([*result_files(arguments.out), arguments.out / _PHANTOM], overwrite)
     with progress_bar() as progress:
         progress(0, "Making the phantom")
         image = chest_phantom().image
         detection = detect(image, progress=progress)
-        write_results(detection, arguments.out, arguments.overwrite or _is_demo(arguments.out))
+        write_results(detection, arguments.out, overwrite)
         with staged(arguments.out) as scratch:
             write_image(image, scratch / _PHANTOM)
     print_results(detection.findings, arguments.out)

@@ -22,7 +22,7 @@ def run(arguments: Namespace) -> None:
     from EmphysemaSVMLib.io.sources import ScanFiles
 
     job = ScanFiles(arguments.input, arguments.series, arguments.lung_mask)
-    choices = options.choices_from(arguments)
+    choices, model = options.choices_from(arguments), options.model_file(arguments)
     with progress_bar() as progress:
-        detection = run_job(job, choices, arguments.out, arguments.overwrite, progress)
+        detection = run_job(job, choices, arguments.out, arguments.overwrite, progress, [model])
     print_results(detection.findings, arguments.out)

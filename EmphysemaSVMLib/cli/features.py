@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> None:
     from EmphysemaSVMLib.training.feature_table import feature_table
 
     recipe = options.recipe_from(arguments)
-    check_free([arguments.out], arguments.overwrite, inputs=[arguments.manifest])
+    check_free([arguments.out], arguments.overwrite, options.example_files(arguments))
     with progress_bar() as progress:
         manifest = options.read_examples(arguments, part(progress, 0, 0.6))
         header, rows = feature_table(manifest, recipe, part(progress, 0.6, 1))

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Iterator
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -35,6 +36,12 @@ def model_from(arguments: Namespace) -> "Model":
     from EmphysemaSVMLib.emphysema.model import bundled_model, load_model
 
     return load_model(arguments.model) if arguments.model else bundled_model(arguments.kernel)
+
+
+def model_file(arguments: Namespace) -> Path:
+    from EmphysemaSVMLib.emphysema.model import bundled_path
+
+    return arguments.model or bundled_path(arguments.kernel)
 
 
 def add_detection(parser: ArgumentParser) -> None:
@@ -87,6 +94,16 @@ def _assignment(text: str) -> tuple[str, str]:
     if not name or not tissue_class:
         raise ArgumentTypeError('write it as NAME=CLASS, such as "Segment_1=normal"')
     return name, tissue_class
+
+
+def example_files(arguments: Namespace) -> Iterator[Path]:
+    """All that `read_examples` is told to read."""
+    from EmphysemaSVMLib.training.manifest import listed_files
+    from EmphysemaSVMLib.training.training_set import SUFFIX
+
+    yield arguments.manifest
+    if arguments.manifest.suffix != SUFFIX:
+        yield from listed_files(arguments.manifest)
 
 
 def read_examples(arguments: Namespace, progress: Progress) -> "Manifest":

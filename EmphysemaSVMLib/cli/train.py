@@ -1,6 +1,7 @@
 """Tune and fit a model on labelled studies."""
 
 from argparse import SUPPRESS, ArgumentParser, Namespace
+from itertools import chain
 from pathlib import Path
 
 from EmphysemaSVMLib.cli import options
@@ -31,7 +32,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from EmphysemaSVMLib.emphysema.model import load_model
+    from EmphysemaSVMLib.emphysema.model import bundled_path, load_model
     from EmphysemaSVMLib.training.reports import report_files, write_report
     from EmphysemaSVMLib.training.summary import card_text
     from EmphysemaSVMLib.training.trainer import train
@@ -44,7 +45,9 @@ def run(arguments: Namespace) -> None:
     if base and not recipe.refine:
         raise EmphysemaSVMError("The paper preset trains from scratch, so it takes no --model.")
     report = report_files(arguments.report) if arguments.report else []
-    check_free([arguments.out, *report], arguments.overwrite, inputs=[arguments.manifest])
+    start = (arguments.model or bundled_path(recipe.kernel)) if recipe.refine else None
+    inputs = chain([start], options.example_files(arguments))
+    check_free([arguments.out, *report], arguments.overwrite, inputs)
     with progress_bar() as progress:
         regions = options.read_examples(arguments, part(progress, 0, 0.2)).regions
         training = train(

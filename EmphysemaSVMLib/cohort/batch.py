@@ -1,33 +1,39 @@
 """A folder or manifest → each scan's results, cohort.csv and index.html."""
 
-import os
-import re
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from EmphysemaSVMLib.cohort.claim import claimed
 from EmphysemaSVMLib.cohort.folder import scans_in
 from EmphysemaSVMLib.cohort.inputs import is_image
 from EmphysemaSVMLib.cohort.job import Choices
 from EmphysemaSVMLib.cohort.manifest import scans_listed
-from EmphysemaSVMLib.cohort.members import Member, check_distinct
+from EmphysemaSVMLib.cohort.members import Member, check_distinct, folded
 from EmphysemaSVMLib.cohort.pool import Worker, in_workers
+from EmphysemaSVMLib.cohort.reasons import shareable
 from EmphysemaSVMLib.cohort.store import (
     EARLIER,
     FAILED,
     OK,
     PENDING,
+    RECORD,
     SCANS,
+    THUMBNAIL,
     WORKSPACE,
     Record,
     Slot,
+    is_output,
 )
 from EmphysemaSVMLib.cohort.summary import INDEX, TABLE, publish
 from EmphysemaSVMLib.cohort.table import Entry
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError, as_path, require_type, require_within
 from EmphysemaSVMLib.core.progress import Progress, in_threads, part, silent
 from EmphysemaSVMLib.emphysema.model import bundled_model
-from EmphysemaSVMLib.io.files import check_free, explained
+from EmphysemaSVMLib.io.files import check_apart, check_free, explained
+from EmphysemaSVMLib.io.inputs import real
+from EmphysemaSVMLib.reports.export import result_files
 
 
 @dataclass(frozen=True)
@@ -68,12 +74,13 @@ def run_batch(
     shard: tuple[int, int] = (1, 1),
     overwrite: bool = False,
     progress: Progress = silent,
+    other_inputs: Sequence[str | Path] = (),
 ) -> Batch:
     """Detect in every scan of a folder or manifest that has no current results in `out`.
 
     A scan that fails becomes a row with its reason. `shard` (I, N) takes every Nth scan from the
     Ith, counted from 1. `overwrite` redoes every scan, and drops earlier results instead of keeping
-    them.
+    them. `other_inputs`, such as the model's file, are kept from harm as the scans are.
     """
     choices = choices or Choices(bundled_model())
     require_type("choices", choices, Choices, "Choices(model)")
@@ -84,16 +91,29 @@ def run_batch(
         raise EmphysemaSVMError(
             f"There is no shard {number}/{shards}: shards count from 1/N to N/N, not from 0."
         )
-    out = as_path("The output folder", out).resolve()
+    source, out = real(as_path("The source", source)), real(as_path("The output folder", out))
+    require_type("other_inputs", other_inputs, tuple | list, "a list of paths")
+    others = [as_path("Each other input", path) for path in other_inputs]
     progress(0, "Listing the scans")
     slots = in_threads(
         lambda scan: Slot.of(scan, choices, out),
-        _scans(as_path("The source", source).resolve(), out),
+        _scans(source, out),
         part(progress, 0, 0.01),
         "Looking for earlier results",
     )
     mine = slots[number - 1 :: shards]
-    scratch = _prepare(out, mine, shard, overwrite)
+    with explained("read", source):
+        _check_inputs_safe(out, slots, others if source.is_dir() else [source, *others])
+    _check_ours(out, mine, overwrite)
+    with claimed(out, slots, (number, shards)):
+        scratch = _prepare(out, slots, mine, (number, shards))
+        return _run(slots, mine, out, scratch, choices, jobs, overwrite, progress)
+
+
+def _run(
+    slots: list[Slot], mine: list[Slot], out: Path, scratch: Path,
+    choices: Choices, jobs: int, overwrite: bool, progress: Progress,
+) -> Batch:  # fmt: skip
     todo = [slot for slot in mine if overwrite or slot.state().status != OK]
     kept: list[bool] = []
     failures: dict[str, str] = {}
@@ -101,7 +121,7 @@ def run_batch(
     def process(slot: Slot, worker: Worker) -> None:
         kept.append(slot.vacate(overwrite))
         if reason := worker.run(slot):
-            failures[slot.scan.id] = reason = _without_places(reason, slot)
+            failures[slot.scan.id] = reason = shareable(reason, slot)
             slot.vacate(overwrite=True)
             slot.mark(Record(slot.key, FAILED, reason))
             slot.sweep()
@@ -130,38 +150,38 @@ def _scans(source: Path, out: Path) -> list[Member]:
         )
     scans = scans_in(source, out) if is_folder else scans_listed(source)
     check_distinct(scans)
-    for scan in scans:
-        if any(out / SCANS in Path(os.path.realpath(path)).parents for path in scan.paths):
-            raise EmphysemaSVMError(
-                f"{scan.origin} lies in {out / SCANS}, where the results go. "
-                "Choose another output folder."
-            )
     return scans
 
 
-def _prepare(out: Path, mine: list[Slot], shard: tuple[int, int], overwrite: bool) -> Path:
-    """Claim `out`, clear up after killed runs, and name this shard's scratch folder."""
-    workspace = out / WORKSPACE
+def _check_inputs_safe(out: Path, slots: list[Slot], others: list[Path]) -> None:
+    """Of every shard, since one shard's input may be another's output."""
+    files = [out, out / TABLE, out / INDEX]
+    for slot in slots:
+        files += [*result_files(slot.folder), slot.folder / RECORD, slot.folder / THUMBNAIL]
+    inputs = [*others, *(path for slot in slots for path in slot.scan.job.paths)]
+    folders = [out / SCANS, out / WORKSPACE]
+    with explained("write to", out):  # an empty one may fill meanwhile, from another shard
+        ours = not any(out.glob("*")) or is_output(out)
+    check_apart(files, inputs, folders, earlier=out if ours else None)
+
+
+def _check_ours(out: Path, mine: list[Slot], overwrite: bool) -> None:
     with explained("write to", out):
         # In this order, since another shard makes the workspace before the files.
         present = [path for path in (out / TABLE, out / INDEX) if path.exists()]
-        if not workspace.exists():
+        if not (out / WORKSPACE).exists():
             check_free(present, overwrite)
         for slot in mine:
             slot.check_ours()
-        workspace.mkdir(parents=True, exist_ok=True)
+
+
+def _prepare(out: Path, slots: list[Slot], mine: list[Slot], shard: tuple[int, int]) -> Path:
+    """Clear up after earlier runs, and name this shard's scratch folder."""
+    workspace, in_use = out / WORKSPACE, {folded(slot.folder.name) for slot in slots}
+    with explained("write to", out):
         for slot in mine:
+            slot.adopt(in_use)
             slot.sweep()
-        for leftover in workspace.iterdir() if shard[1] == 1 else ():
+        for leftover in filter(Path.is_dir, workspace.iterdir()) if shard[1] == 1 else ():
             shutil.rmtree(leftover, ignore_errors=True)
     return workspace / "{}-of-{}".format(*shard)
-
-
-def _without_places(reason: str, slot: Slot) -> str:
-    """The same words wherever the scans and the results lie."""
-    reason = re.sub(rf"{re.escape(str(slot.folder))}(.\.unfinished-\w+)*", "its folder", reason)
-    reason = reason.replace("with series=", 'in a manifest\'s "series" column')
-    for path in slot.scan.paths:
-        if path.parent.name:
-            reason = reason.replace(f"{path.parent}{os.sep}", "")
-    return " ".join(reason.encode(errors="replace").decode().split())

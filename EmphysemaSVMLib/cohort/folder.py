@@ -1,5 +1,6 @@
 """Finding the scans in a folder."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,6 +14,7 @@ from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.io.dicom.finding import is_dicom
 from EmphysemaSVMLib.io.dicom.quiet import quiet
 from EmphysemaSVMLib.io.files import explained
+from EmphysemaSVMLib.io.inputs import real
 from EmphysemaSVMLib.io.sources import ScanFiles
 
 
@@ -20,11 +22,18 @@ def scans_in(folder: Path, out: Path) -> list[Member]:
     """A scan for each subfolder, zip and image file, unless the folder is one DICOM study."""
     with explained("read", folder):
         children = sorted(
-            (c for c in folder.iterdir() if not is_hidden(c.name) and c.resolve() != out),
+            (
+                c
+                for c in folder.iterdir()
+                if not is_hidden(c.name) and not _leads_back(c, folder, out)
+            ),
             key=lambda child: child.name,
         )
-        folders = [c for c in children if c.is_dir() and not _only_output(c, out)]
-        files = [child for child in children if not child.is_dir()]
+        # A link that leads nowhere may be a scan that is gone, so it gets its failed row.
+        broken = [c for c in children if not os.path.exists(c)]  # noqa: PTH110 (never raises)
+        present = [child for child in children if child not in broken]
+        folders = [c for c in present if c.is_dir() and not _only_output(c, out)]
+        files = [child for child in present if not child.is_dir()]
     images = [file for file in files if is_image(file)]
     loose = {file: uid for file in files if not is_image(file) and (uid := _study([file]))}
     if not images and (loose or any(file.name.upper() == "DICOMDIR" for file in files)):
@@ -35,7 +44,7 @@ def scans_in(folder: Path, out: Path) -> list[Member]:
         raise EmphysemaSVMError(
             f"{folder} holds loose DICOM slices beside other scans. Give each study a subfolder."
         )
-    names = {each: each.name for each in folders} | {f: stem(f) for f in (*images, *loose)}
+    names = {each: each.name for each in folders} | {f: stem(f) for f in (*images, *loose, *broken)}
     if not names:
         raise EmphysemaSVMError(f"{folder} holds no scans: no subfolders, zips or image files.")
     uses = Counter(map(folded, names.values()))
@@ -48,6 +57,11 @@ def scans_in(folder: Path, out: Path) -> list[Member]:
         for child in children
         if child in names
     ]
+
+
+def _leads_back(child: Path, folder: Path, out: Path) -> bool:
+    """To the results, or in a loop to the cohort's own folder."""
+    return real(child) == out or real(folder).is_relative_to(real(child))
 
 
 def _only_output(folder: Path, out: Path) -> bool:

@@ -3,11 +3,12 @@
 import base64
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from EmphysemaSVMLib.cohort.outliers import LIMIT_Z, MIN_SCANS, Outlier, flags
-from EmphysemaSVMLib.cohort.store import FAILED, OK, PENDING, SCANS, Slot
+from EmphysemaSVMLib.cohort.outliers import LIMIT_Z, MIN_SCANS, Outlier, outliers
+from EmphysemaSVMLib.cohort.store import FAILED, OK, PENDING, SCANS
 from EmphysemaSVMLib.cohort.table import Entry
 from EmphysemaSVMLib.reports.html import Markup, page, tag
 
@@ -22,21 +23,28 @@ article img { display: block; width: 100% }
 .why { color: #9c2f00; font-weight: 600 }
 """
 _ABOUT = (
-    f"A scan is flagged if a measure is over {LIMIT_Z} robust standard deviations from the "
-    f"cohort's median, which takes at least {MIN_SCANS} scans, or if one lung is very small. "
-    "A flag asks for a look; it may be true disease. The patient's right is on the left."
+    "A flag says that something about a scan limits its figures. A scan is unlike the others if "
+    f"its air value, blur, noise or slice thickness is over {LIMIT_Z} robust standard deviations "
+    f"from the cohort's median, which takes at least {MIN_SCANS} scans. "
+    "The patient's right is on the left."
 )
+_GROUPS = ("Failed", "Flagged", "Unlike the others", "Not flagged", "Pending")
 
 
-def write_index(
-    slots: Sequence[Slot], rows: Sequence[Entry], thumbnails: Sequence[bytes], path: Path
-) -> None:
-    groups: dict[str, list[str]] = {"Failed": [], "Flagged": [], "Not flagged": [], "Pending": []}
-    entries = zip(slots, rows, flags(rows), thumbnails, strict=True)
-    worst_first = sorted(entries, key=lambda entry: -max((f.z for f in entry[2]), default=0))
-    for slot, row, found, thumbnail in worst_first:
-        titles = {FAILED: "Failed", PENDING: "Pending", OK: "Flagged" if found else "Not flagged"}
-        groups[titles[row["status"]]].append(_card(slot, row, found, thumbnail))
+@dataclass(frozen=True)
+class Card:
+    row: Entry
+    folder_name: str
+    flags: tuple[str, ...] = ()
+    """Their messages."""
+    thumbnail: bytes = b""
+
+
+def write_index(cards: Sequence[Card], path: Path) -> None:
+    rows = [card.row for card in cards]
+    groups: dict[str, list[str]] = {title: [] for title in _GROUPS}
+    for card, found in sorted(zip(cards, outliers(rows), strict=True), key=_worst_first):
+        groups[_group(card, found)].append(_article(card, found))
     counts = Counter(row["status"] for row in rows)
     body = [
         tag("style", Markup(_STYLE)),
@@ -49,26 +57,38 @@ def write_index(
         ),
         tag("p", _ABOUT),
     ]
-    for title, cards in groups.items():
-        if cards:
-            body += [tag("h2", f"{title} ({len(cards)})"), tag("div", *cards, class_="cards")]
+    for title, shown in groups.items():
+        if shown:
+            body += [tag("h2", f"{title} ({len(shown)})"), tag("div", *shown, class_="cards")]
     path.write_text(page("Cohort quality control", *body), encoding="utf-8")
 
 
-def _card(slot: Slot, row: Entry, found: Sequence[Outlier], thumbnail: bytes) -> str:
-    reasons = filter(None, [row["reason"], *(flag.why for flag in found)])
+def _worst_first(entry: tuple[Card, Sequence[Outlier]]) -> tuple[int, float]:
+    card, found = entry
+    return -len(card.flags), -max((outlier.z for outlier in found), default=0)
+
+
+def _group(card: Card, found: Sequence[Outlier]) -> str:
+    finished = "Flagged" if card.flags else "Unlike the others" if found else "Not flagged"
+    return {FAILED: "Failed", PENDING: "Pending", OK: finished}[card.row["status"]]
+
+
+def _article(card: Card, found: Sequence[Outlier]) -> str:
+    row = card.row
+    reasons = filter(None, [row["reason"], *card.flags, *(outlier.why for outlier in found)])
     why = [tag("p", reason, class_="why") for reason in reasons]
     if row["status"] != OK:
         return tag("article", tag("h3", row["id"]), *why)
-    jpeg = base64.b64encode(thumbnail).decode()
+    jpeg = base64.b64encode(card.thumbnail).decode()
     picture = tag("img", src=f"data:image/jpeg;base64,{jpeg}", alt="Coronal and axial overlays")
-    report = f"{SCANS}/{quote(slot.folder.name)}/report.html"
+    report = f"{SCANS}/{quote(card.folder_name)}/report.html"
     thickness = row["thickness_mm"] and f"{row['thickness_mm']:g} mm"
-    figures = f"{row['both_emphysema_percent']:.1f}% emphysema in {row['both_volume_ml']:.0f} mL"
+    percent, volume = row.get("both_emphysema_percent"), row.get("both_volume_ml")
+    figures = "Emphysema not measured" if percent is None else f"{percent:.1f}% emphysema"
     return tag(
         "article",
         tag("a", tag("h3", row["id"]), picture, href=report),
-        tag("p", figures),
+        tag("p", figures if volume is None else f"{figures} in {volume:.0f} mL"),
         tag("p", " · ".join(filter(None, [row["scanner"], row["ct_kernel"], thickness]))),
         *why,
     )

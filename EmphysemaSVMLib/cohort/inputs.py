@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from EmphysemaSVMLib.io.dicom.finding import SUFFIXES
+from EmphysemaSVMLib.io.inputs import with_data
 
 _IMAGE = re.compile(r"\.(nrrd|nhdr|nii|nii\.gz|mha|mhd|hdr|tiff?|zip)$", re.IGNORECASE)
-_DATA_FILE = re.compile(rb"^(?:ElementDataFile\s*=|data ?file:)\s*(.+?)\s*$", re.MULTILINE)
 
 
 def is_image(path: Path) -> bool:
@@ -36,16 +36,8 @@ def stamp(source: Path, out: Path) -> list[tuple[str, int, int]]:
     """Changes when the scan does. Reading every voxel instead would make resuming slow."""
     stamps = []
     with suppress(OSError, ValueError):  # the scan's reader will say what is wrong
-        for file in files_under(source, out) if source.is_dir() else _with_data(source):
+        for file in files_under(source, out) if source.is_dir() else with_data(source):
             with suppress(OSError):
                 status = file.stat()
                 stamps.append((str(file), status.st_size, status.st_mtime_ns))
     return stamps
-
-
-def _with_data(file: Path) -> Iterator[Path]:
-    yield file
-    if file.suffix.lower() == ".hdr":
-        yield from (file.with_suffix(suffix) for suffix in (".img", ".img.gz"))
-    elif file.suffix.lower() in (".mhd", ".nhdr"):
-        yield from (file.parent / os.fsdecode(n) for n in _DATA_FILE.findall(file.read_bytes()))

@@ -1,5 +1,6 @@
 """One scan, from its files to its result folder."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +10,11 @@ from EmphysemaSVMLib.core import defaults
 from EmphysemaSVMLib.core.errors import require_extra, require_type
 from EmphysemaSVMLib.core.progress import Progress, part, silent
 from EmphysemaSVMLib.emphysema.model import Model
-from EmphysemaSVMLib.io.files import check_free
+from EmphysemaSVMLib.io.files import check_free, explained
 from EmphysemaSVMLib.io.images import read_ct, series_files
 from EmphysemaSVMLib.io.segment_files import read_lung_mask
 from EmphysemaSVMLib.io.sources import ScanFiles
-from EmphysemaSVMLib.reports.export import result_files, write_results
+from EmphysemaSVMLib.reports.export import RESULTS, result_files, write_results
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,11 @@ def run_job(
     folder: Path,
     overwrite: bool = False,
     progress: Progress = silent,
+    other_inputs: Sequence[Path] = (),
 ) -> Detection:
-    check_free(result_files(folder), overwrite, inputs=(job.source, job.lung_mask))
+    with explained("write to", folder):
+        earlier = folder if (folder / RESULTS).is_file() else None
+    check_free(result_files(folder), overwrite, [*job.paths, *other_inputs], earlier)
     progress(0, "Reading")
     mask = read_lung_mask(job.lung_mask) if job.lung_mask else None
     detection = detect(

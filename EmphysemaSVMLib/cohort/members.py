@@ -5,7 +5,6 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.io.sources import ScanFiles
@@ -20,17 +19,19 @@ class Member:
     job: ScanFiles
     origin: str
     """The manifest row or the file name, for messages."""
-
-    @property
-    def paths(self) -> list[Path]:
-        return [path for path in (self.job.source, self.job.lung_mask) if path]
+    former_id: str = ""
+    """What release 0.1.0 called it, and so its folder. That may name the patient."""
 
     @property
     def folder_name(self) -> str:
-        """The ID if every system allows it. No such ID has a +, so the two kinds never meet."""
-        if _PORTABLE.fullmatch(self.id) and not _DEVICE.match(self.id):
-            return self.id
-        return f"{re.sub(r'[^A-Za-z0-9-]+', '_', self.id)[:40]}+{digest(self.id)}"
+        return folder_name(self.id)
+
+
+def folder_name(name: str) -> str:
+    """The ID if every system allows it. No such ID has a +, so the two kinds never meet."""
+    if _PORTABLE.fullmatch(name) and not _DEVICE.match(name):
+        return name
+    return f"{re.sub(r'[^A-Za-z0-9-]+', '_', name)[:40]}+{digest(name)}"
 
 
 def digest(value: object) -> str:

@@ -1,6 +1,6 @@
-"""Which scans stand apart from their cohort, and why."""
+"""Which scans were acquired unlike the rest of their cohort, and how."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +9,6 @@ from EmphysemaSVMLib.cohort.table import Entry
 
 LIMIT_Z, MIN_SCANS = 3.5, 5
 _MAD_TO_SD = 1.4826
-_RIGHT_PERCENT = (25, 75)  # beyond this a lung was missed or removed, whatever the cohort
-
-
-def right_percent(row: Entry) -> float | None:
-    total = row.get("both_volume_ml")
-    return 100 * row["right_volume_ml"] / total if total else None
 
 
 @dataclass(frozen=True)
@@ -23,16 +17,11 @@ class _Measure:
     layout: str
     min_spread: float
     """So that in a uniform cohort a trifling difference is no outlier."""
-    source: str | Callable[[Entry], float | None]
-
-    def of(self, row: Entry) -> float | None:
-        return row.get(self.source) if isinstance(self.source, str) else self.source(row)
+    column: str
 
 
+# Only the scanner's. Disease moves the lungs' own figures, and hyperinflation their volume.
 _MEASURES = (
-    _Measure("Lung volume", "{:.0f} mL", 300, "both_volume_ml"),
-    _Measure("Right lung's share", "{:.0f}%", 2, right_percent),
-    _Measure("Emphysema", "{:.1f}%", 2, "both_emphysema_percent"),
     _Measure("Air", "{:.0f} HU", 8, "measured_air_hu"),
     _Measure("Blur", "{:.2f} mm²", 0.15, "measured_blur_mm2"),
     _Measure("Noise", "{:.0f} HU", 3, "measured_noise_hu"),
@@ -46,11 +35,13 @@ class Outlier:
     why: str
 
 
-def flags(rows: Sequence[Entry]) -> list[list[Outlier]]:
+def outliers(rows: Sequence[Entry]) -> list[list[Outlier]]:
     """For each row. The median and its deviation are used, since outliers do not move them."""
     found: list[list[Outlier]] = [[] for _ in rows]
     for measure in _MEASURES:
-        values = {i: value for i, row in enumerate(rows) if (value := measure.of(row)) is not None}
+        values = {
+            i: value for i, row in enumerate(rows) if (value := row.get(measure.column)) is not None
+        }
         if len(values) < MIN_SCANS:
             continue
         median = float(np.median([*values.values()]))
@@ -61,8 +52,4 @@ def flags(rows: Sequence[Entry]) -> list[list[Outlier]]:
                 this, usual = map(measure.layout.format, (value, median))
                 why = f"{measure.title} is {this}; the median is {usual} (z = {z:+.1f})."
                 found[index].append(Outlier(abs(z), why))
-    for row, own in zip(rows, found, strict=True):
-        share = right_percent(row)
-        if share is not None and not _RIGHT_PERCENT[0] <= share <= _RIGHT_PERCENT[1]:
-            own.append(Outlier(LIMIT_Z, "One lung is missing or very small."))
     return found

@@ -21,7 +21,7 @@ from queue import SimpleQueue
 
 from EmphysemaSVMLib.cohort.job import Choices
 from EmphysemaSVMLib.cohort.store import Slot
-from EmphysemaSVMLib.core.progress import HEARTBEAT_S, THREADS_VARIABLE, Progress, core_count
+from EmphysemaSVMLib.core.progress import HEARTBEAT_S, THREADS_VARIABLE, Progress, allowed_cores
 from EmphysemaSVMLib.io.files import explained
 
 _THREAD_LIMITS = (
@@ -122,7 +122,7 @@ def in_workers(
 ) -> None:
     """Call `work` on a thread for each slot, with a worker that is free."""
     jobs = max(min(jobs, len(slots)), 1)
-    workers = [Worker(choices, max(core_count() // jobs, 1)) for _ in range(jobs)]
+    workers = [Worker(choices, max(allowed_cores() // jobs, 1)) for _ in range(jobs)]
     idle: SimpleQueue[Worker] = SimpleQueue()
     for worker in workers:
         idle.put(worker)

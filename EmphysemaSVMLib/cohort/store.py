@@ -5,6 +5,7 @@ Every step here may be cut short, and is completed by taking it again.
 
 import json
 import shutil
+from collections.abc import Set
 from dataclasses import asdict, dataclass, field, fields
 from itertools import count
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 
 from EmphysemaSVMLib.cohort.inputs import stamp
 from EmphysemaSVMLib.cohort.job import Choices
-from EmphysemaSVMLib.cohort.members import Member, digest
+from EmphysemaSVMLib.cohort.members import Member, digest, folded, folder_name
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.version import __version__
 from EmphysemaSVMLib.io.files import explained, staged, write_json
@@ -50,7 +51,7 @@ class Slot:
         job, model = scan.job, choices.model
         settings: dict[str, Any] = {f.name: getattr(choices, f.name) for f in fields(choices)}
         settings["model"] = model.fingerprint
-        inputs = [(str(path), stamp(path, out)) for path in scan.paths]
+        inputs = [(str(path), stamp(path, out)) for path in job.paths]
         key = (
             f"{model.detector.kernel.name}_sensitivity-{choices.sensitivity:g}"
             f"_overlap-{choices.overlap:g}_{digest([__version__, settings, job.series, inputs])}"
@@ -71,6 +72,14 @@ class Slot:
             raise EmphysemaSVMError(
                 f"{self.folder} holds files that no batch wrote. Choose another output folder."
             )
+
+    def adopt(self, in_use: Set[str]) -> None:
+        """Take over its folder from under a former ID, unless that name is `in_use` (folded)."""
+        former = self.folder.with_name(folder_name(self.scan.former_id or self.scan.id))
+        with explained("write to", self.folder):
+            free = folded(former.name) not in in_use and not self.folder.exists()
+            if free and (former / RECORD).is_file():
+                former.rename(self.folder)
 
     def vacate(self, overwrite: bool) -> bool:
         """Make room for new results, and tell whether earlier ones were kept."""

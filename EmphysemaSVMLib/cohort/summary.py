@@ -2,14 +2,15 @@
 
 import csv
 import io
+import json
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from EmphysemaSVMLib.cohort.index import write_index
+from EmphysemaSVMLib.cohort.index import Card, write_index
 from EmphysemaSVMLib.cohort.members import digest
 from EmphysemaSVMLib.cohort.store import EARLIER, FAILED, OK, PENDING, THUMBNAIL, Record, Slot
-from EmphysemaSVMLib.cohort.table import Entry, row_of, write_table
+from EmphysemaSVMLib.cohort.table import Entry, flags_in, row_of, write_table
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.io.files import explained, staged
 from EmphysemaSVMLib.reports.export import RESULTS
@@ -39,22 +40,29 @@ def publish(slots: Sequence[Slot], out: Path, scratch: Path, keep: bool = False)
 
 
 def _write(slots: Sequence[Slot], folder: Path) -> list[Entry]:
-    rows, thumbnails = [], []
+    cards = []
     for slot in slots:
         try:
-            row = row_of(slot, slot.state())
-            thumbnail = (slot.folder / THUMBNAIL).read_bytes() if row["status"] == OK else b""
+            cards.append(_card(slot, slot.state()))
         except FileNotFoundError:  # another shard has just begun to redo it
-            row, thumbnail = row_of(slot, Record()), b""
-        except (ValueError, KeyError) as error:
+            cards.append(_card(slot, Record()))
+        except (ValueError, KeyError, TypeError) as error:
             raise EmphysemaSVMError(
                 f"{slot.folder / RESULTS} is damaged. Delete it, and the scan is done again."
             ) from error
-        rows.append(row)
-        thumbnails.append(thumbnail)
+    rows = [card.row for card in cards]
     write_table(rows, folder / TABLE)
-    write_index(slots, rows, thumbnails, folder / INDEX)
+    write_index(cards, folder / INDEX)
     return rows
+
+
+def _card(slot: Slot, record: Record) -> Card:
+    if record.status != OK:
+        return Card(row_of(slot, record, None), slot.folder.name)
+    results = dict(json.loads((slot.folder / RESULTS).read_bytes()))
+    messages = tuple(flag["message"] for flag in flags_in(results))
+    thumbnail = (slot.folder / THUMBNAIL).read_bytes()
+    return Card(row_of(slot, record, results), slot.folder.name, messages, thumbnail)
 
 
 def _findings(table: bytes) -> set[int]:

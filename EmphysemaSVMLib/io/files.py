@@ -5,11 +5,13 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.io.inputs import files_of, real
 
 
 @contextmanager
@@ -47,24 +49,71 @@ def _scratch(parent: Path) -> Iterator[Path]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def check_free(paths: Iterable[Path], overwrite: bool, inputs: Iterable[Path | None] = ()) -> None:
+def check_free(
+    paths: Iterable[Path],
+    overwrite: bool,
+    inputs: Iterable[Path | None] = (),
+    earlier: Path | None = None,
+) -> None:
     """Refuse, before the work starts, what could not be written or must not be replaced."""
-    sources = {os.path.realpath(path) for path in inputs if path}
+    paths = list(paths)
+    names = [str(real(path)).casefold() for path in paths]
+    if twice := next((p for p, n in zip(paths, names, strict=True) if names.count(n) > 1), None):
+        raise EmphysemaSVMError(f"Two outputs would be written to {twice}. Choose another.")
+    if present := [path for path in paths if os.path.lexists(real(path))]:
+        check_apart(present, inputs, earlier=earlier)
     for path in paths:
         with explained("write to", path):
-            if os.path.realpath(path) in sources:
-                raise EmphysemaSVMError(
-                    f"The output would replace the input {path}. Choose another."
-                )
-            if path.is_dir():
+            if real(path).is_dir():
                 raise EmphysemaSVMError(f"{path} is a folder. Name a file to write.")
-            if path.exists() and not overwrite:
+            if real(path).exists() and not overwrite:
                 raise EmphysemaSVMError(
                     f"{path} exists. Choose another name, or pass overwrite=True."
                 )
             nearest = next(parent for parent in path.absolute().parents if parent.exists())
             with _scratch(nearest):
                 pass
+
+
+def check_apart(
+    files: Iterable[Path],
+    inputs: Iterable[Path | None],
+    folders: Iterable[Path] = (),
+    earlier: Path | None = None,
+) -> None:
+    """Refuse output `files` that are inputs, and output `folders` that hold one, by any name.
+
+    All that an input folder holds is input, except the subfolder of `earlier` results.
+    """
+    replaced = {_identity(real(file)) for file in files}
+    filled = {_identity(real(folder)): folder for folder in folders}
+
+    @cache
+    def holder(folder: Path) -> Path | None:
+        above = map(_identity, (real(folder), *real(folder).parents))
+        return next((filled[each] for each in above if each in filled), None)
+
+    for path in filter(None, inputs):
+        for file in files_of(path, earlier and real(earlier)):
+            linked = os.path.islink(file)  # noqa: PTH114 (Path's raises without permission)
+            if filled and (folder := holder((real(file) if linked else file).parent)):
+                raise EmphysemaSVMError(
+                    f"The input {file} lies in {folder}, where the results go. "
+                    "Choose another output folder."
+                )
+            if _identity(file) in replaced:
+                raise EmphysemaSVMError(
+                    f"The output would replace the input {file}. Choose another."
+                )
+
+
+def _identity(path: Path) -> tuple[int, int] | str:
+    """The same through hard links and symbolic links, and in any case on a disk that ignores it."""
+    with suppress(OSError, ValueError):
+        status = path.stat()
+        if status.st_ino:  # some network drives number nothing
+            return status.st_dev, status.st_ino
+    return str(real(path)).casefold()
 
 
 def write_json(content: Any, path: Path) -> None:

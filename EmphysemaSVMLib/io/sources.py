@@ -14,6 +14,10 @@ class ScanFiles:
     series: str | None = None
     lung_mask: Path | None = None
 
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path in (self.source, self.lung_mask) if path]
+
     @classmethod
     def listed(cls, row: Row) -> "ScanFiles":
         """From the columns that cohort and training manifests share."""

@@ -25,6 +25,10 @@ def write_scans(folder, *names):
     return folder
 
 
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
 def table(out):
     with (out / "cohort.csv").open(encoding="utf-8", newline="") as file:
         return {row["id"]: row for row in csv.DictReader(file)}

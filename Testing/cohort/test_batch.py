@@ -11,6 +11,7 @@ import SimpleITK as sitk
 from EmphysemaSVMLib import run_batch
 from Testing.cohort.cohorts import (
     children,
+    contents,
     finished,
     small_phantom,
     start,
@@ -22,10 +23,6 @@ from Testing.cohort.cohorts import (
 from Testing.io.studies import write_series
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="finds the workers in /proc")
-
-
-def contents(folder):
-    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +67,29 @@ def test_a_second_run_redoes_only_what_is_failed_or_incomplete(cli, scans, out, 
     assert status == 1 and "1 done, 2 already finished, 1 failed" in printed
     assert errors.startswith("failed: 003: ")
     assert (out / "cohort.csv").read_bytes() == (unbroken / "cohort.csv").read_bytes()
+
+
+def test_flags_are_listed_and_lead_the_index_and_any_figure_may_be_missing(scans, out):
+    def edit(name, codes, empty=()):
+        results = json.loads((path := out / "scans" / name / "results.json").read_text())
+        results["flags"] = [{"code": code, "message": f"About <{code}>."} for code in codes]
+        if not codes:
+            del results["flags"]  # as release 0.1.0 wrote it
+        for region in empty:
+            results["regions"][region] = dict.fromkeys(results["regions"][region])
+        path.write_text(json.dumps(results))
+
+    edit("001", [])
+    edit("002", ["noisy"], empty=["right_upper"])
+    edit("004", ["lungs_cut_off", "one_lung"], empty=["both", "right"])
+    assert run_batch(scans, out, shard=(1, 4)).reused == 1
+    rows, index = table(out), (out / "index.html").read_text()
+    assert [*rows["001"]][:4] == ["id", "status", "reason", "flags"]
+    assert [row["flags"] for row in rows.values()] == ["", "noisy", "", "lungs_cut_off;one_lung"]
+    assert rows["004"]["both_emphysema_percent"] == rows["002"]["right_upper_volume_ml"] == ""
+    order = ">003<", "Flagged (2)", ">004<", "not measured", "About &lt;one_lung&gt;.", ">002<"
+    places = [index.index(text) for text in (*order, "Not flagged (1)", ">001<")]
+    assert places == sorted(places)
 
 
 def test_other_settings_keep_the_earlier_results(cli, scans, out, unbroken):

@@ -5,7 +5,7 @@ from EmphysemaSVMLib.cohort.folder import scans_in
 from EmphysemaSVMLib.cohort.inputs import stamp
 from EmphysemaSVMLib.cohort.manifest import scans_listed
 from EmphysemaSVMLib.cohort.members import Member
-from EmphysemaSVMLib.cohort.outliers import flags
+from EmphysemaSVMLib.cohort.outliers import outliers
 from EmphysemaSVMLib.io.sources import ScanFiles
 from Testing.cohort.cohorts import small_phantom, write_scans
 from Testing.io.studies import write_series
@@ -59,10 +59,10 @@ def test_rows_without_ids_are_named_for_their_images(tmp_path):
     assert [s.id for s in scans_listed(manifest)] == [
         "a",
         "b",
-        "p/ct.mha",
-        "q/ct.mha",
-        "s 2",
-        "s 3",
+        "ct-row-4",
+        "ct-row-5",
+        "s-row-6",
+        "s-row-7",
     ]
 
 
@@ -90,14 +90,15 @@ def test_any_id_gets_a_folder_of_its_own(tmp_path):
     assert all((tmp_path / name).resolve().parent == tmp_path and len(name) < 65 for name in names)
 
 
-def test_outliers_are_flagged_with_their_reason():
-    rows = [{"both_volume_ml": 5000 + k, "right_volume_ml": 2650} for k in range(6)]
-    rows[1] = {"both_volume_ml": 1000, "right_volume_ml": 530}
-    rows[2]["right_volume_ml"] = 5002
-    found = flags([*rows, {"status": "failed"}])
-    assert [index for index, each in enumerate(found) if each] == [1, 2]
-    assert found[1][0].why.startswith("Lung volume is 1000 mL; the median is 5002 mL")
-    assert [[flag.why[:8] for flag in each] for each in flags(rows[1:3])] == [[], ["One lung"]]
+def test_an_odd_scanner_is_an_outlier_but_disease_is_not():
+    usual = {"both_volume_ml": 5000, "right_volume_ml": 2650, "both_emphysema_percent": 1}
+    rows = [usual | {"measured_noise_hu": 20 + k} for k in range(6)]
+    rows[1]["measured_noise_hu"] = 80
+    rows[2] |= {"both_volume_ml": 9000, "right_volume_ml": 7000, "both_emphysema_percent": 55}
+    found = outliers([*rows, {"status": "failed"}, {"measured_noise_hu": None}])
+    assert [index for index, each in enumerate(found) if each] == [1]
+    assert found[1][0].why.startswith("Noise is 80 HU; the median is 24 HU")
+    assert outliers(rows[:4]) == [[]] * 4
 
 
 def test_one_image_is_not_taken_for_a_manifest(phantom_file, tmp_path):
