@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from EmphysemaSVMLib.cli import batch, compare, demo, detect, evaluate, features, model, train
 from EmphysemaSVMLib.cli.terminal import in_options
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.memory import memory_explained
 from EmphysemaSVMLib.core.version import __version__
 
 _COMMANDS = (demo, detect, batch, train, compare, evaluate, features, model)
@@ -32,7 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A scheduler's stop must clear up as Ctrl+C does: temporary folders hold a patient's images.
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return arguments.run(arguments) or 0
+        with memory_explained():
+            return arguments.run(arguments) or 0
     except EmphysemaSVMError as error:
         print(f"error: {in_options(error)}", file=sys.stderr)
         return 1

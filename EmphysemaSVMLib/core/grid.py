@@ -12,6 +12,9 @@ from EmphysemaSVMLib.core.arrays import Array, Spacing
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 
 MAX_VOXELS = 2**31
+# Well beyond any scanner. Work is resampled in mm, so a wrong unit would ask for absurd memory.
+MIN_SPACING_MM, MAX_PIXEL_MM, MAX_INTERVAL_MM = 0.05, 25, 200
+MAX_WIDTH_MM, MAX_LENGTH_MM = 1200, 4000
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,7 @@ class Grid:
 def on_grid(labels: sitk.Image, grid: Grid) -> Array:
     """The oriented array of `labels` on `grid`, matched by position in the patient."""
     check_layout(labels.GetSize(), labels.GetNumberOfComponentsPerPixel())
+    check_spacing(Grid.of(labels))
     if len(grid.size) == 2 and labels.GetSize()[2:] == (1,):
         labels = labels[:, :, 0]  # Slicer saves the segments of a 2D image as one 3D slice
     if labels.GetDimension() != len(grid.size):
@@ -116,6 +120,28 @@ def on_grid(labels: sitk.Image, grid: Grid) -> Array:
     stored = np.zeros(grid.size[::-1], values.dtype)
     stored[tuple(map(slice, start, stop))[::-1]] = values
     return np.ascontiguousarray(grid.orient(stored))
+
+
+def check_spacing(grid: Grid) -> None:
+    """Refuse a geometry that no scan of a person has. Needs only a file's header."""
+    if not np.isfinite([*grid.origin, *grid.direction]).all():
+        raise EmphysemaSVMError(
+            "The image's position, orientation or spacing is not a number. Correct its header."
+        )
+    spacing = np.array(grid.spacing_mm)
+    extent = spacing * np.array((*grid.size, 1)[2::-1])[grid._order]
+    if not (
+        (spacing >= MIN_SPACING_MM)
+        & (spacing <= (MAX_INTERVAL_MM, MAX_PIXEL_MM, MAX_PIXEL_MM))
+        & (extent <= (MAX_LENGTH_MM, MAX_WIDTH_MM, MAX_WIDTH_MM))
+    ).all():
+        raise EmphysemaSVMError(
+            f"The image has an impossible spacing: {'×'.join(map(str, grid.size))} voxels of "
+            f"{'×'.join(f'{mm:g}' for mm in grid.spacing)} mm. The limits are pixels of "
+            f"{MIN_SPACING_MM} to {MAX_PIXEL_MM} mm, slices {MIN_SPACING_MM} to {MAX_INTERVAL_MM} "
+            f"mm apart, {MAX_WIDTH_MM:,} mm across and {MAX_LENGTH_MM:,} mm from head to foot. "
+            "Correct the spacing or its unit."
+        )
 
 
 def check_layout(size: Sequence[int], components: int) -> None:

@@ -8,7 +8,10 @@ import SimpleITK as sitk
 
 from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
-from EmphysemaSVMLib.core.grid import Grid, check_layout
+from EmphysemaSVMLib.core.grid import Grid, check_layout, check_spacing
+from EmphysemaSVMLib.core.interleaving import check_one_breath
+from EmphysemaSVMLib.core.missing import MISSING, fill_missing
+from EmphysemaSVMLib.core.outline import aerated
 from EmphysemaSVMLib.core.progress import in_threads
 
 SCANNER_KEY = "EmphysemaSVM.Scanner"
@@ -17,9 +20,10 @@ CT_KERNEL_KEY = "EmphysemaSVM.CTKernel"
 THICKNESS_KEY = "EmphysemaSVM.SliceThickness"
 """In mm, as text."""
 SYNTHETIC_KEY = "EmphysemaSVM.Synthetic"
+UNORIENTED_KEY = "EmphysemaSVM.Unoriented"
+"""Present if the file did not say which way the patient lies."""
 
-_PADDING_CEILING_HU = -1500
-_LUNG_CEILING_HU = -400
+_MIN_THICKNESS_MM, _MAX_THICKNESS_MM = 0.05, 30  # scanners make 0.2 to 20
 _HU_LIMIT = 4095
 
 
@@ -31,6 +35,7 @@ class Acquisition:
     ct_kernel: str | None = None
     thickness_mm: float | None = None
     synthetic: bool = False
+    oriented: bool = True
 
     @classmethod
     def of(cls, image: sitk.Image) -> "Acquisition":
@@ -38,8 +43,17 @@ class Acquisition:
             image.GetMetaData(key) if image.HasMetaDataKey(key) else None
             for key in (SCANNER_KEY, CT_KERNEL_KEY, THICKNESS_KEY)
         )
-        thickness_mm = float(thickness) if thickness else None
-        return cls(scanner, ct_kernel, thickness_mm, image.HasMetaDataKey(SYNTHETIC_KEY))
+        synthetic, unoriented = map(image.HasMetaDataKey, (SYNTHETIC_KEY, UNORIENTED_KEY))
+        return cls(scanner, ct_kernel, thickness_of(thickness or ""), synthetic, not unoriented)
+
+
+def thickness_of(text: str) -> float | None:
+    """A header's slice thickness in mm. None if it is damaged or absurd."""
+    try:
+        mm = float(text)
+    except ValueError:
+        return None
+    return mm if _MIN_THICKNESS_MM <= mm <= _MAX_THICKNESS_MM else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,23 +72,32 @@ class Scan:
                 f"Expected a SimpleITK.Image, not {type(image).__name__}. Open a CT with read_ct()."
             )
         check_layout(image.GetSize(), image.GetNumberOfComponentsPerPixel())
+        check_spacing(grid := Grid.of(image))
         check_hounsfield(image)
-        grid = Grid.of(image)
         stored = grid.to_array(image)
         hu = np.empty(stored.shape, np.int16)
 
-        def convert(index: int) -> None:
-            values = stored[index]
+        def convert(index: int) -> bool:
+            """Returns whether any value is missing."""
+            values, missing = stored[index], None
             if values.dtype.kind == "f":
-                values = np.rint(np.nan_to_num(values, nan=-_HU_LIMIT))
+                values = np.rint(values)
+                if not (finite := np.isfinite(values)).all():
+                    values[missing := ~finite] = 0
             floor = 0 if values.dtype.kind == "u" else -_HU_LIMIT
             np.clip(values, floor, _HU_LIMIT, out=hu[index], casting="unsafe")
+            if missing is not None:
+                hu[index][missing] = MISSING
+            return missing is not None
 
-        in_threads(convert, range(len(hu)))
+        if any(in_threads(convert, range(len(hu)))):
+            fill_missing(hu, grid.spacing_mm, -_HU_LIMIT)
+        check_one_breath(hu)
         return cls(hu, grid, Acquisition.of(image))
 
     def as_json(self) -> dict[str, Any]:
-        facts = {key: v for key, v in asdict(self.acquisition).items() if key != "synthetic"}
+        facts = asdict(self.acquisition)
+        del facts["synthetic"], facts["oriented"]
         return {"size": list(self.grid.size), "spacing_mm": list(self.grid.spacing), **facts}
 
 
@@ -85,9 +108,7 @@ def check_hounsfield(image: sitk.Image) -> None:
             "The image is 8-bit, so it cannot hold Hounsfield units. Use the original CT."
         )
     planes = Grid.of(image).to_array(image)
-    if planes.dtype.kind == "c" or not any(
-        ((plane > _PADDING_CEILING_HU) & (plane <= _LUNG_CEILING_HU)).any() for plane in planes
-    ):
+    if planes.dtype.kind == "c" or not any(aerated(plane).any() for plane in planes):
         raise EmphysemaSVMError(
             "The image is not a CT in Hounsfield units: nothing in it is near -1000, like air. "
             "It may be an MR image, PET, or a CT saved without its rescale intercept."

@@ -9,12 +9,12 @@ import numpy as np
 
 from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
-from EmphysemaSVMLib.core.grid import Grid, check_layout
+from EmphysemaSVMLib.core.grid import Grid, check_layout, check_spacing
 from EmphysemaSVMLib.io.dicom.headers import Frame
+from EmphysemaSVMLib.io.dicom.runs import SAME_POSITION_MM, one_pass
 
 _AXIAL = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 _TOLERANCE = 2e-3  # of direction cosines, and of relative pixel spacing
-_SAME_POSITION_MM = 0.01
 _EVEN_SHARE = 0.2  # of a step; scanners round positions, some to 0.1 mm
 _MAX_GAP_MM, _MAX_GAP_STEPS = 30, 3.5
 
@@ -32,16 +32,7 @@ def in_order(frames: list[Frame], path: Path, same: Callable[[Frame, Frame], boo
     frames = _parallel(frames, path)
     _check_pixels(frames, path)
     normal = _axes(frames[0], path)[2]
-    kept: list[Frame] = []
-    for frame in sorted(frames, key=lambda frame: float(normal @ frame.position)):
-        if not kept or normal @ np.subtract(frame.position, kept[-1].position) > _SAME_POSITION_MM:
-            kept.append(frame)
-        elif not same(frame, kept[-1]):
-            raise EmphysemaSVMError(
-                f"{path} is 4D or holds several acquisitions in one series: different slices share "
-                "a position. Export one phase or acquisition."
-            )
-    return kept
+    return one_pass([(float(normal @ frame.position), frame) for frame in frames], path, same)
 
 
 def regular_grid(frames: list[Frame], path: Path) -> tuple[Grid, Array]:
@@ -65,7 +56,9 @@ def regular_grid(frames: list[Frame], path: Path) -> tuple[Grid, Array]:
     step_mm = float(np.linalg.norm(step))
     size = (first.encoding.columns, first.encoding.rows, len(sources))
     direction = tuple(np.column_stack([across, down, step / step_mm]).ravel().tolist())
-    return Grid(size, first.position, (*first.pixel_mm[::-1], step_mm), direction), sources
+    grid = Grid(size, first.position, (*first.pixel_mm[::-1], step_mm), direction)
+    check_spacing(grid)
+    return grid, sources
 
 
 def _nearest(depths: Array, first: Frame, path: Path) -> Array:
@@ -79,7 +72,7 @@ def _nearest(depths: Array, first: Frame, path: Path) -> Array:
         # Nearly the finest step, so that one close pair does not multiply the volume.
         count = round(depths[-1] / np.quantile(gaps, 0.1, method="lower")) + 1
     check_layout((first.encoding.columns, first.encoding.rows, count), 1)
-    borders = depths[:-1] + gaps / 2 + _SAME_POSITION_MM / 10
+    borders = depths[:-1] + gaps / 2 + SAME_POSITION_MM / 10
     return np.searchsorted(borders, np.linspace(0, depths[-1], count))
 
 

@@ -2,8 +2,9 @@
 
 import math
 import os
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,7 +17,9 @@ from pydicom.tag import Tag
 
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.grid import check_layout
+from EmphysemaSVMLib.core.scan import thickness_of
 from EmphysemaSVMLib.io.dicom.finding import SUFFIXES, is_dicom
+from EmphysemaSVMLib.io.dicom.kinds import other_kind
 
 Numbers = tuple[float, ...]
 
@@ -34,8 +37,16 @@ _TAGS = {
         "PixelPaddingValue", "PixelRepresentation", "PixelSpacing", "RescaleIntercept",
         "RescaleSlope", "RescaleType", "Rows", "SOPClassUID", "SeriesInstanceUID", "SeriesNumber",
         "SharedFunctionalGroupsSequence", "SliceThickness",
+        "AcquisitionDateTime", "AcquisitionNumber", "AcquisitionTime", "DerivationDescription",
+        "FrameAcquisitionDateTime", "FrameAcquisitionNumber", "FrameType", "SeriesDescription",
+        "VolumeBasedCalculationTechnique",
     )
 }  # fmt: skip
+_WANTED = list(_TAGS.values())
+_SLICE_TAGS = ("SliceThickness", "ImagePositionPatient", "Rows")
+_TIMES = {"FrameAcquisitionDateTime": 8, "AcquisitionTime": 0, "AcquisitionDateTime": 8}
+"""Each with the length of the date that comes before its time."""
+_CLOCK = re.compile(r"(\d\d):?(\d\d):?(\d\d(?:\.\d+)?)")
 _MAX_FRAMES = 100_000
 _ITEM, END_OF_ITEMS = b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0"
 
@@ -70,6 +81,9 @@ class Frame:
     padding: int | None
     scanner: str
     ct_kernel: str
+    acquisition: str
+    time_s: float | None
+    """Since midnight. Only to tell acquisitions apart."""
 
 
 @dataclass(frozen=True)
@@ -82,54 +96,68 @@ class Header:
     frames: Sequence[Frame] = ()
     unusable: str = ""
     """What the file is instead of a CT slice."""
+    image_type: str = ""
+    no_pixels: bool = False
+    """It names its series, and ends with no pixel data."""
 
 
 def read_header(file: Path) -> Header | None:
     """None for a stray file."""
     if not is_dicom(file):
         return Header(file) if file.suffix.lower() in SUFFIXES else None
-    series_uid = number = ""
+    header = Header(file)
     with file.open("rb") as stream:
         try:
             tags = pydicom.dcmread(
-                stream, stop_before_pixels=True, force=True, specific_tags=list(_TAGS.values())
+                stream, stop_before_pixels=True, force=True, specific_tags=_WANTED
             )
             series_uid, number = _text(tags, "SeriesInstanceUID"), _text(tags, "SeriesNumber")
-            if unusable := _unusable(tags):
-                return Header(file, series_uid, number, unusable=unusable)
-            return Header(file, series_uid, number, _frames(file, tags, stream))
-        except EmphysemaSVMError:
+            no_pixels = bool(series_uid) and not stream.peek(1)
+            header = Header(file, series_uid, number, (), "", _text(tags, "ImageType"), no_pixels)
+            if unusable := _unusable(tags, no_pixels):
+                return replace(header, unusable=unusable)
+            frames, unusable = _frames(file, tags, stream)
+            return replace(header, frames=frames, unusable=unusable)
+        except (EmphysemaSVMError, MemoryError):
             raise
         except Exception:  # pydicom has no one error for a damaged header
-            return Header(file, series_uid, number)
+            return header
 
 
-def _unusable(tags: pydicom.Dataset) -> str:
+def _unusable(tags: pydicom.Dataset, no_pixels: bool) -> str:
     kind = uid.UID(_text(tags, "SOPClassUID") or tags.file_meta.MediaStorageSOPClassUID)
-    modality, image_type = _text(tags, "Modality"), _text(tags, "ImageType")
+    modality = _text(tags, "Modality")
     if modality not in ("CT", "") and "Rows" in tags:
         return f"its modality is {modality}"
-    if "LOCALIZER" in image_type:
-        return "it is a localizer"
+    if other := _other_kind(tags):
+        return other
+    # A slice states its thickness before its series, so one that is cut short still has that.
+    if no_pixels and kind == uid.CTImageStorage and not any(tag in tags for tag in _SLICE_TAGS):
+        return "it holds no images"
     if not any(known.startswith(kind) for known in _CT_CLASSES):  # the UID may be cut short
         if "Rows" not in tags and ("Image" not in kind.name or modality):
             return "it holds no images"
         if modality != "CT" or "ImagePositionPatient" not in tags or "RescaleSlope" not in tags:
             return "it is a screenshot or a report"
-    if "SCREEN SAVE" in image_type:
-        return "it is a screenshot or a report"
     bits = _whole_number(tags, "BitsAllocated")  # raises first if the header stops short
     if not _text(tags, "PhotometricInterpretation").startswith("MONOCHROME"):
         return "it is colour"
     if bits <= 8:
         return "it is 8-bit"
-    unit = _text(tags, "RescaleType")
-    if len(unit) > 1 and not unit.upper().startswith(("HU", "HOUNSFIELD", "US")):  # US: unspecified
-        return f"its values are in {unit}, not Hounsfield units"
     return ""
 
 
-def _frames(file: Path, tags: pydicom.FileDataset, stream: BinaryIO) -> list[Frame]:
+def _other_kind(tags: pydicom.Dataset) -> str:
+    types = ("ImageType", "FrameType", "VolumeBasedCalculationTechnique")
+    return other_kind(
+        " ".join(_hint(tags, keyword) for keyword in types),
+        f"{_hint(tags, 'SeriesDescription')} {_hint(tags, 'DerivationDescription')}",
+        _text(tags, "RescaleType"),
+    )
+
+
+def _frames(file: Path, tags: pydicom.FileDataset, stream: BinaryIO) -> tuple[list[Frame], str]:
+    """The CT slices. If there are none in a whole file, what its frames are instead."""
     syntax = tags.file_meta.get("TransferSyntaxUID") or (
         uid.ImplicitVRLittleEndian if tags.original_encoding[0] else uid.ExplicitVRLittleEndian
     )
@@ -139,15 +167,17 @@ def _frames(file: Path, tags: pydicom.FileDataset, stream: BinaryIO) -> list[Fra
     check_layout((encoding.columns, encoding.rows, count), 1)
     offset = stream.tell() + (8 if syntax.is_implicit_VR else 12)
     if count > _MAX_FRAMES or not _is_whole(stream, offset, encoding, count):
-        return []
+        return [], ""
     shared = _groups(tags.get("SharedFunctionalGroupsSequence"), 0)
     maker, model = _text(tags, "Manufacturer"), _text(tags, "ManufacturerModelName")
-    frames = []
+    frames, other = [], ""
     for index in range(count):
         own = pydicom.Dataset(dict(tags.items())) if count > 1 else tags
-        for group in (*shared, *_groups(tags.get("PerFrameFunctionalGroupsSequence"), index)):
+        groups = (*shared, *_groups(tags.get("PerFrameFunctionalGroupsSequence"), index))
+        for group in groups:
             own.update(group)
-        [thickness] = _numbers(own, "SliceThickness", 1) or [0]
+        if groups and (other := _other_kind(own)):
+            continue
         [slope] = _numbers(own, "RescaleSlope", 1) or [1]
         [intercept] = _numbers(own, "RescaleIntercept", 1) or [0]
         frames.append(
@@ -156,12 +186,21 @@ def _frames(file: Path, tags: pydicom.FileDataset, stream: BinaryIO) -> list[Fra
                 _numbers(own, "ImagePositionPatient", 3),
                 _numbers(own, "ImageOrientationPatient", 6),
                 _numbers(own, "PixelSpacing", 2),
-                thickness if thickness > 0 else None, slope, intercept,
+                thickness_of(_hint(own, "SliceThickness")), slope, intercept,
                 _padding(own, encoding),
                 f"{maker} {model}".strip(), _text(own, "ConvolutionKernel"),
+                _hint(own, "FrameAcquisitionNumber") or _hint(own, "AcquisitionNumber"),
+                _time_s(own),
             )
         )  # fmt: skip
-    return frames
+    return frames, "" if frames else other
+
+
+def _time_s(tags: pydicom.Dataset) -> float | None:
+    for keyword, date in _TIMES.items():
+        if clock := _CLOCK.match(_hint(tags, keyword), date):
+            return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3])
+    return None
 
 
 def _padding(tags: pydicom.Dataset, encoding: Encoding) -> int | None:
@@ -214,6 +253,14 @@ def _text(tags: pydicom.Dataset, keyword: str) -> str:
     """Short and on one line, since it may be shown."""
     text = " ".join(map(str, _values(tags, keyword)))
     return "".join(filter(str.isprintable, text)).strip()[:80]
+
+
+def _hint(tags: pydicom.Dataset, keyword: str) -> str:
+    """The text of a value that we can do without, so that damage to it costs only the value."""
+    try:
+        return " ".join(map(str, _values(tags, keyword)))
+    except Exception:  # pydicom has no one error for a damaged value
+        return ""
 
 
 def _numbers(tags: pydicom.Dataset, keyword: str, count: int) -> Numbers:

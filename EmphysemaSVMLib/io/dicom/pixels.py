@@ -13,6 +13,7 @@ from pydicom.pixels.utils import pixel_array
 
 from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.memory import memory_explained
 from EmphysemaSVMLib.io.dicom.headers import END_OF_ITEMS, Encoding, Frame
 from EmphysemaSVMLib.io.dicom.series import damage
 from EmphysemaSVMLib.io.files import explained
@@ -51,7 +52,8 @@ def _stored(frame: Frame, path: Path, scratch: Path) -> Array:
             with frame.file.open("rb") as stream:
                 stream.seek(frame.offset)
                 code = encaps.get_frame(stream, frame.index, number_of_frames=frame.count)
-        return _significant(_decompressed(code, encoding, scratch), encoding)
+        with memory_explained():
+            return _significant(_decompressed(code, encoding, scratch), encoding)
     except (RuntimeError, ValueError, TypeError, AttributeError):
         raise damage(path, frame.file) from None
 

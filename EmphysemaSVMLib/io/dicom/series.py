@@ -10,6 +10,7 @@ from EmphysemaSVMLib.io.dicom.quiet import quiet
 from EmphysemaSVMLib.io.files import explained
 
 _MAX_LISTED = 12
+_MAX_SCOUTS = 2  # from the front and from the side
 
 
 def choose_series(
@@ -27,11 +28,21 @@ def choose_series(
     usable = _named([header for header in headers if header.frames])
     if not usable:
         raise damage(path, damaged[0].file) if damaged else _nothing_usable(path, headers)
+    if wanted is not None:
+        _check_wanted(path, headers, usable, _plain(str(wanted).strip()))
     chosen = _pick(path, usable, wanted)
     sound = [header for header in headers if header.frames or header.unusable]
     other_series = {header.series_uid for header in sound} - {chosen[0].series_uid, ""}
     other_folders = {h.file.parent for h in sound} - {h.file.parent for h in chosen}
+    image_types = {header.image_type for header in chosen}
     for header in damaged:
+        # A slice that was cut short before its pixels would be of the same type as the others.
+        if (
+            header.no_pixels
+            and "DERIVED" in header.image_type
+            and header.image_type not in image_types
+        ):
+            continue
         if header.series_uid in other_series:
             continue
         if chosen[0].series_uid.startswith(header.series_uid):
@@ -60,6 +71,17 @@ def _nothing_usable(path: Path, headers: list[Header]) -> EmphysemaSVMError:
     return EmphysemaSVMError(f"{path} is not a CT that can be measured: {reason}.")
 
 
+def _check_wanted(
+    path: Path, headers: list[Header], usable: dict[str, list[Header]], wanted: str
+) -> None:
+    """Say why a series that is there cannot be used."""
+    asked = [h for h in headers if wanted in (h.series_uid, _plain(h.series_number))]
+    if wanted and wanted not in usable and asked and all(header.unusable for header in asked):
+        raise EmphysemaSVMError(
+            f"The series asked for in {path} is not a CT that can be measured: {asked[0].unusable}."
+        )
+
+
 def _named(headers: list[Header]) -> dict[str, list[Header]]:
     """By series number. Those that share one become 3-1, 3-2…, since a UID often holds a date."""
     by_number: dict[str, dict[str, list[Header]]] = defaultdict(lambda: defaultdict(list))
@@ -83,6 +105,9 @@ def _pick(path: Path, usable: dict[str, list[Header]], wanted: str | None) -> li
     for name, headers in usable.items():
         if wanted in (name, headers[0].series_uid) if wanted else len(usable) == 1:
             return headers
+    stacks = [headers for headers in usable.values() if _slice_count(headers) > _MAX_SCOUTS]
+    if not wanted and len(stacks) == 1:
+        return stacks[0]
     listed = [_describe(name, headers) for name, headers in usable.items()]
     if len(listed) > _MAX_LISTED:
         listed[_MAX_LISTED:] = [f"and {len(listed) - _MAX_LISTED} more"]
@@ -90,9 +115,15 @@ def _pick(path: Path, usable: dict[str, list[Header]], wanted: str | None) -> li
     raise EmphysemaSVMError(f"{path} {problem}. Pick one with series=: {'; '.join(listed)}.")
 
 
+def _slice_count(headers: list[Header]) -> int:
+    """A slice with no position may be anywhere, so each counts."""
+    frames = [frame for header in headers for frame in header.frames]
+    return len({frame.position or place for place, frame in enumerate(frames)})
+
+
 def _describe(name: str, headers: list[Header]) -> str:
     first = headers[0].frames[0]
-    count = len({frame.position for header in headers for frame in header.frames})
+    count = _slice_count(headers)
     facts = [
         f"{count} slice{'s' * (count > 1)}",
         first.thickness_mm and f"{first.thickness_mm:g} mm",

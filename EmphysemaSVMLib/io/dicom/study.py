@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 import SimpleITK as sitk
 
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.progress import Progress, in_threads, silent, thread_count
-from EmphysemaSVMLib.core.scan import CT_KERNEL_KEY, SCANNER_KEY, THICKNESS_KEY
+from EmphysemaSVMLib.core.scan import CT_KERNEL_KEY, SCANNER_KEY, THICKNESS_KEY, UNORIENTED_KEY
 from EmphysemaSVMLib.io.dicom.finding import private_folder, study_files
 from EmphysemaSVMLib.io.dicom.geometry import in_order, regular_grid
 from EmphysemaSVMLib.io.dicom.headers import Frame
@@ -26,6 +27,7 @@ class Series:
     path: Path
     frames: list[Frame]
     scratch: Path
+    oriented: bool
 
     @property
     def files(self) -> list[Path]:
@@ -55,10 +57,12 @@ class Series:
                     image[:, :, z] = plane  # in place, so the volume is never held twice
         grid.place(image)
         middle = self.frames[len(self.frames) // 2]
+        thicknesses = [frame.thickness_mm for frame in self.frames if frame.thickness_mm]
         facts = {
             SCANNER_KEY: middle.scanner,
             CT_KERNEL_KEY: middle.ct_kernel,
-            THICKNESS_KEY: middle.thickness_mm and f"{middle.thickness_mm:g}",
+            THICKNESS_KEY: f"{median_low(thicknesses):g}" if thicknesses else "",
+            UNORIENTED_KEY: "" if self.oriented else "true",
         }
         for key, fact in facts.items():
             if fact:
@@ -77,4 +81,5 @@ def open_series(path: Path, wanted: str | None, progress: Progress = silent) -> 
                 )
 
         frames = choose_series(path, files, wanted, progress)
-        yield Series(path, in_order(frames, path, same), scratch)
+        oriented = all(frame.orientation for frame in frames)
+        yield Series(path, in_order(frames, path, same), scratch, oriented)

@@ -1,0 +1,75 @@
+"""One slice for each position, from a series that may hold several runs of the table."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.interleaving import zigzags
+from EmphysemaSVMLib.io.dicom.headers import Frame
+
+Placed = tuple[float, Frame]
+"""A slice, after its depth in mm along the normal."""
+
+SAME_POSITION_MM = 0.01
+_PAUSE_S = 1.5  # between runs; within one, times may be rounded to whole seconds
+_OTHER_PASS_S = 1.0  # the slices of one rotation, whose order is free, are closer in time
+_MAX_OVERLAP_MM = 40  # a few thick slices, or the width of a usual detector
+_MAX_SPARE_SHARE = 1 / 3  # of the slices; a second pass makes half of them spare
+
+
+def one_pass(slices: list[Placed], path: Path, same: Callable[[Frame, Frame], bool]) -> list[Frame]:
+    """In order of depth. Where runs overlap at a join, the first one's slices are kept."""
+    slices = _distinct(sorted(slices, key=lambda placed: placed[0]), same)
+    kept: list[Placed] = []
+    for run in _runs(slices):
+        overlap = [depth for depth, _ in run if kept and depth <= kept[-1][0] + SAME_POSITION_MM]
+        if overlap and kept[-1][0] - overlap[0] > _MAX_OVERLAP_MM:
+            raise _several(path, "they cover the same part of the body")
+        repeated = []  # a join that the headers do not mark
+        for depth, frame in run[len(overlap) :]:
+            if kept and depth - kept[-1][0] <= SAME_POSITION_MM:
+                repeated.append(depth)
+            else:
+                kept.append((depth, frame))
+        if repeated and repeated[-1] - repeated[0] > _MAX_OVERLAP_MM:
+            raise _several(path, "different slices share a position")
+    if len(slices) - len(kept) >= _MAX_SPARE_SHARE * len(slices):
+        raise _several(path, "they cover the same part of the body")
+    times = [frame.time_s for _, frame in kept if frame.time_s is not None]
+    if zigzags(np.diff(times), _OTHER_PASS_S):
+        raise _several(path, "their slices alternate")
+    return [frame for _, frame in kept]
+
+
+def _several(path: Path, evidence: str) -> EmphysemaSVMError:
+    return EmphysemaSVMError(
+        f"{path} is 4D or holds several acquisitions in one series: {evidence}. "
+        "Export one phase or acquisition."
+    )
+
+
+def _distinct(slices: list[Placed], same: Callable[[Frame, Frame], bool]) -> list[Placed]:
+    """Without copies. Each is compared with the first and last at its position, to stay quick."""
+    kept: list[Placed] = []
+    here: list[Frame] = []
+    for depth, frame in slices:
+        if kept and depth - kept[-1][0] > SAME_POSITION_MM:
+            here = []
+        if not any(same(frame, other) for other in here[:1] + here[1:][-1:]):
+            kept.append((depth, frame))
+            here.append(frame)
+    return kept
+
+
+def _runs(slices: list[Placed]) -> list[list[Placed]]:
+    """Slices with one acquisition number and no pause, in order of where each run starts."""
+    times = np.unique([frame.time_s for _, frame in slices if frame.time_s is not None])
+    restarts = times[1:][np.diff(times) > _PAUSE_S]
+    runs: dict[tuple[str, int], list[Placed]] = defaultdict(list)
+    for depth, frame in slices:
+        spell = int(np.searchsorted(restarts, frame.time_s or 0, "right"))
+        runs[frame.acquisition, spell].append((depth, frame))
+    return list(runs.values())
