@@ -127,9 +127,8 @@ def test_the_other_flags(clean):
     assert "one_lung" in codes(run(clean, np.where(clean.lungs == 1, 30, clean.hu)))
     assert "noisy" in codes(run(clean, odd.blotchy_noise(clean, 60)))
     assert "shallow_breath" in codes(run(clean, clean.hu + 100 * (clean.lungs > 0)))
-    lean = np.where((clean.lungs > 0) | (clean.hu > 0), clean.hu, 30)
-    mask = odd.image_of(clean, clean.lungs)
-    assert "air_uncertain" in codes(detect(odd.image_of(clean, lean), lung_mask=mask))
+    lower_lobes = odd.blanked_background(clean)[8:10]  # no room, and no wide airway
+    assert "air_uncertain" in codes(run(clean, lower_lobes))
 
 
 def test_real_scans_get_only_the_flags_that_they_deserve(data):

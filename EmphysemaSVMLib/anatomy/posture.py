@@ -7,7 +7,7 @@ from EmphysemaSVMLib.anatomy.coarse import Coarse
 from EmphysemaSVMLib.core.arrays import Array, Mask
 from EmphysemaSVMLib.core.morphology import bounding_box, dilate, rim
 
-_BONE_HU = 180
+_BONE_HU = 150
 _SPINE_REACH_MM = 32.0
 _SPINE_BEYOND = 0.3  # of the lungs' depth from their middle, which leaves the heart out
 _SPINE_OVER_STERNUM = 1.4
@@ -45,7 +45,8 @@ def _bone(lungs: Mask, hu: Array, column_mm: float) -> tuple[int, int]:
     """The cells of bone on the midline, in front of the heart and behind it."""
     levels, rows, columns = bounding_box(lungs, (0, 0, 0))
     middle, reach = (columns.start + columns.stop) // 2, round(_SPINE_REACH_MM / column_mm)
-    bone = (hu[levels, :, max(middle - reach, 0) : middle + reach] > _BONE_HU).sum(axis=(0, 2))
+    strip = hu[levels, :, max(middle - reach, 0) : middle + reach]
+    bone = (ndimage.uniform_filter(strip, (1, 3, 3)) > _BONE_HU).sum(axis=(0, 2))  # not noise
     depth = (np.arange(len(bone)) - (rows.start + rows.stop - 1) / 2) / (rows.stop - rows.start)
     bone *= np.abs(depth) < 0.5 + _SPINE_BEYOND  # not the table
     return int(bone[depth < -_SPINE_BEYOND].sum()), int(bone[depth > _SPINE_BEYOND].sum())

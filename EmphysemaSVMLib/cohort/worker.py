@@ -17,6 +17,7 @@ from EmphysemaSVMLib.analysis import Detection
 from EmphysemaSVMLib.cohort.job import Choices, run_job
 from EmphysemaSVMLib.cohort.store import OK, THUMBNAIL, Record, Slot
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.memory import memory_explained
 from EmphysemaSVMLib.core.progress import Progress
 from EmphysemaSVMLib.io.files import staged
 from EmphysemaSVMLib.reports import overlay
@@ -52,7 +53,7 @@ def _listen(requests: BinaryIO, tasks: SimpleQueue[tuple[Slot, Choices]], tempor
 
 def _attempt(slot: Slot, choices: Choices, progress: Progress) -> str:
     try:
-        with staged(slot.folder) as scratch:
+        with memory_explained(), staged(slot.folder) as scratch:
             detection = run_job(slot.scan.job, choices, scratch, progress=progress)
             _thumbnail(detection).save(scratch / THUMBNAIL, quality=80)
             files = sorted(file.name for file in scratch.iterdir())
@@ -62,8 +63,6 @@ def _attempt(slot: Slot, choices: Choices, progress: Progress) -> str:
         slot.mark(Record(slot.key, OK, files=files))
     except EmphysemaSVMError as error:
         return str(error)
-    except MemoryError:
-        return "Out of memory. Try fewer jobs at once."
     except Exception as error:  # its text may quote a header
         return f"Unexpected {type(error).__name__}. Run detect on this scan for the details."
     return ""

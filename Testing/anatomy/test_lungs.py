@@ -3,6 +3,7 @@ import pytest
 import SimpleITK as sitk
 from scipy import ndimage
 
+from EmphysemaSVMLib.anatomy.finding import anatomy_of
 from EmphysemaSVMLib.anatomy.phantom import chest_phantom
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
@@ -213,18 +214,19 @@ def test_progress_rises_to_one(hu):
     assert fractions[-1] == 1
 
 
-def test_split_sides_keeps_exactly_the_mask(hu, truth):
+def test_split_sides_keeps_the_mask_but_for_airways(hu, truth):
     join_lungs(hu, truth)
     truth[0, 0, 0] = RIGHT
     sides = split_sides(truth > 0, hu, SPACING_MM)
-    assert np.array_equal(sides > 0, truth > 0)
+    assert np.array_equal(sides > 0, (truth > 0) & ~anatomy_of(scan_of(hu, SPACING_MM)).airways)
     assert dice(sides, truth) > 0.999
 
 
 @pytest.mark.parametrize("side", [RIGHT, LEFT])
 def test_split_sides_of_one_lung(hu, truth, side):
     mask = (truth == side) * np.uint8(255)
-    assert np.array_equal(split_sides(mask, hu, SPACING_MM), (truth == side) * side)
+    lung = (truth == side) & ~anatomy_of(scan_of(hu, SPACING_MM)).airways
+    assert np.array_equal(split_sides(mask, hu, SPACING_MM), lung * side)
 
 
 @pytest.mark.parametrize("name", STACKS)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from EmphysemaSVMLib import detect, load_model, load_training_set
+from EmphysemaSVMLib.core.grid import Grid
 from EmphysemaSVMLib.texture.features import features
 from EmphysemaSVMLib.training.tiling import region_tiles
 
@@ -29,10 +30,10 @@ def test_a_version_1_model_gives_the_answers_that_it_gave_then():
 
 @pytest.mark.parametrize(
     ("file", "percents"),
-    [("version-1.esvm", [98.336, 0.0]), ("version-1-bundled.esvm", [13.182, 1.077, 0.29])],
+    [("version-1.esvm", [98.367, 0.0]), ("version-1-bundled.esvm", [13.066, 1.116, 0.307])],
 )
 def test_a_version_1_model_detects_what_it_detected_then(phantom, file, percents):
-    model = load_model(HERE / file)
+    model, lungs = load_model(HERE / file), Grid.of(phantom.image).to_image(phantom.lungs)
     for each in (model, load_model(model.to_bytes())):
-        classes = detect(phantom.image, each).findings.regions["both"].classes
+        classes = detect(phantom.image, each, lungs).findings.regions["both"].classes
         assert [amount.emphysema_percent for amount in classes.values()] == percents
