@@ -47,8 +47,8 @@ def detect(
         scan, anatomy, measured, model, sensitivity, overlap, part(progress, 0.35, 0.85)
     )
     progress(0.85, "Measuring regions")
-    harmonised = emphysema.tiles.harmonised
-    findings = Findings.of(scan, anatomy, measured, emphysema.labels, model.classes, harmonised)
+    found = emphysema.labels, emphysema.holes, model.classes, emphysema.tiles.harmonised
+    findings = Findings.of(scan, anatomy, measured, *found)
     progress(1, f"Found {findings.regions['both'].emphysema_percent:.1f}% emphysema")
     return Detection(scan, anatomy, emphysema, findings)
 
@@ -77,6 +77,11 @@ class Detection:
         return self.scan.grid.to_image(self.anatomy.sides)
 
     @cached_property
+    def holes(self) -> sitk.Image:
+        """1 where lung is destroyed: the holes within the emphysema, without the tissue between."""
+        return self.scan.grid.to_image(self.emphysema.holes.view("u1"))
+
+    @cached_property
     def airways(self) -> sitk.Image:
         """1 in the lumen of the trachea and bronchi, which is not part of the lungs."""
         return self.scan.grid.to_image(self.anatomy.airways.view("u1"))
@@ -96,5 +101,5 @@ class Detection:
     def with_sensitivity(self, sensitivity: float) -> "Detection":
         """The same tiles under another threshold. No feature is computed again."""
         emphysema = replace(self.emphysema, sensitivity=defaults.checked_sensitivity(sensitivity))
-        findings = self.findings.relabelled(emphysema.labels)
+        findings = self.findings.relabelled(emphysema.labels, emphysema.holes)
         return replace(self, emphysema=emphysema, findings=findings)

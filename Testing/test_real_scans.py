@@ -12,7 +12,7 @@ from Testing.real_data import CLEAN_SCANS, EMPHYSEMA_SCANS, clean_stacks
 def test_a_scan_is_read_rightly_whatever_the_scanner_did(data, name):
     image = read_ct(data / "scans" / name)
     found = detect(image)
-    assert percent(found) <= 2 if name in CLEAN_SCANS else percent(found) >= 15
+    assert percent(found) <= 2 if name in CLEAN_SCANS else percent(found) >= 20
     volumes = [found.results["regions"][side]["volume_ml"] for side in ("right", "left")]
     assert 0.4 < volumes[0] / sum(volumes) < 0.65
     if name == "LIDC-IDRI_0006":

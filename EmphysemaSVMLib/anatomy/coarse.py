@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from EmphysemaSVMLib.core.arrays import Array, Box, Mask, Spacing
+from EmphysemaSVMLib.core.grid import MAX_CONTIGUOUS_MM
 from EmphysemaSVMLib.core.morphology import Pieces, dilate, opened, rim
 from EmphysemaSVMLib.core.progress import Progress, in_threads, silent
 
@@ -14,7 +15,6 @@ FLOOR_HU = -1200  # keeps the noise about air, and tames padding values
 CEILING_HU = 400
 
 _CELL_MM = (2.8, 2.0, 2.0)
-_MAX_CONTIGUOUS_MM = 7.5
 _PADDING_BELOW_HU = -990
 _MIN_BODY_SHARE = 0.15  # of a slice's tissue
 
@@ -56,7 +56,7 @@ class Coarse:
     @property
     def contiguous(self) -> bool:
         """Whether one slice tells anything of the next."""
-        return len(self.hu) > 1 and self.spacing_mm[0] <= _MAX_CONTIGUOUS_MM
+        return len(self.hu) > 1 and self.spacing_mm[0] <= MAX_CONTIGUOUS_MM
 
     @property
     def cell_ml(self) -> float:

@@ -10,6 +10,7 @@ from EmphysemaSVMLib.core.morphology import Pieces, between, dilate
 
 RIGHT = 1
 LEFT = 2
+SIDES = ("right", "left")
 
 _MIDLINE_BLUR_MM = 8.0
 _MIDLINE_PULL_MM = 150.0  # a column this far off centre is as poor as the one fullest of lung

@@ -135,7 +135,7 @@ def add_texture(parser: ArgumentParser, preset: str, feature_sets: bool = True) 
             dest="feature_sets",
             type=lambda text: text.lower().split(","),
             metavar="SET,...",
-            help="any of sgldm, glrlm, gldm, density, holes",
+            help="any of sgldm, glrlm, gldm, density, holes, lesions",
         )
     add("--tile-size", dest="tile_px", type=int, metavar="PIXELS")
     add("--pixel-size", dest="pixel_mm", type=float, metavar="MM")

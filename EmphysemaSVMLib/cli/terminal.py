@@ -38,10 +38,10 @@ def progress_bar() -> Iterator[Progress]:
 def print_results(findings: "Findings", folder: Path) -> None:
     from EmphysemaSVMLib.reports import table
 
-    raw = [name for name in table.COLUMNS if not name.startswith("harmonised")]
+    raw = [name for name in table.COLUMNS if not name.startswith(("harmonised", "mean", "laa910"))]
     tables = filter(None, [table.regional_table(findings, raw), table.subtype_table(findings)])
     print(
-        table.headline(findings),
+        f"{table.headline(findings)}\n{table.grade_sentence(findings)} {findings.grade.note}",
         *table.remarks(findings),
         *(table.as_text(*each) for each in tables),
         f"Written to {folder}. For research, not diagnosis.",

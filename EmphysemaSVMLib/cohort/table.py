@@ -31,6 +31,8 @@ def row_of(slot: Slot, record: Record, results: dict[str, Any] | None) -> Entry:
     for region, stored in (results["regions"] | lobes).items():
         figures = dict(stored or {})
         classes = figures.pop("classes", None) or {}
+        sizes = figures.pop("hole_sizes", None) or {}
+        figures |= {f"holes_{size}": count for size, count in sizes.items()}
         if len(classes) > 1:
             figures |= {
                 f"{c}_{key}": v for c, of in classes.items() for key, v in (of or {}).items()

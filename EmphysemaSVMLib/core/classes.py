@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 NORMAL = "normal"
 EMPHYSEMA = "emphysema"
-PARASEPTAL = "paraseptal"
+CENTRILOBULAR, PANLOBULAR, PARASEPTAL = "centrilobular", "panlobular", "paraseptal"
 
 MAX_CLASSES = 16
 
@@ -28,10 +28,10 @@ class TissueClass:
 KNOWN = {
     NORMAL: TissueClass("Normal lung", (86, 180, 233), "39607008", "Lung"),
     EMPHYSEMA: TissueClass("Emphysema", (213, 94, 0), "87433001", "Pulmonary emphysema"),
-    "centrilobular": TissueClass(
+    CENTRILOBULAR: TissueClass(
         "Centrilobular emphysema", (230, 159, 0), "68328006", "Centriacinar emphysema"
     ),
-    "panlobular": TissueClass(
+    PANLOBULAR: TissueClass(
         "Panlobular emphysema", (204, 121, 167), "4981000", "Panacinar emphysema"
     ),
     PARASEPTAL: TissueClass(

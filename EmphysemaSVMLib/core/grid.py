@@ -12,6 +12,7 @@ from EmphysemaSVMLib.core.arrays import Array, Spacing
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 
 MAX_VOXELS = 2**31
+MAX_CONTIGUOUS_MM = 7.5
 # Well beyond any scanner. Work is resampled in mm, so a wrong unit would ask for absurd memory.
 MIN_SPACING_MM, MAX_PIXEL_MM, MAX_INTERVAL_MM = 0.05, 25, 200
 MAX_WIDTH_MM, MAX_LENGTH_MM = 1200, 4000
@@ -62,6 +63,16 @@ class Grid:
         """The determinant keeps this right for the sheared grid of a tilted gantry."""
         return math.prod(self.spacing) * abs(float(np.linalg.det(self._matrix))) / 1000
 
+    @property
+    def contiguous(self) -> bool:
+        """Whether one slice tells anything of the next."""
+        return self.spacing_mm[0] <= MAX_CONTIGUOUS_MM
+
+    def point_of(self, voxel: Sequence[float] | Array) -> Array:
+        """From the oriented array's (slice, row, column) to LPS millimetres."""
+        steps = np.multiply(self.index_of(voxel), (*self.spacing, 1.0)[:3])
+        return self._matrix @ steps + (*self.origin, 0.0)[:3]
+
     def to_array(self, image: sitk.Image) -> Array:
         """An oriented view of `image`, valid only while `image` lives."""
         return self.orient(sitk.GetArrayViewFromImage(image))
@@ -74,16 +85,19 @@ class Grid:
         """From the image's (i, j, k) to the oriented array's (slice, row, column)."""
         return self._flipped(np.array(index[::-1], float)[self._order])
 
-    def index_of(self, voxel: Sequence[float]) -> list[float]:
+    def index_of(self, voxel: Sequence[float] | Array) -> list[float]:
         return self._flipped(np.array(voxel, float))[np.argsort(self._order)][::-1].tolist()
 
     def _flipped(self, voxel: Array) -> Array:
         last = np.array((*self.size, 1)[2::-1])[self._order] - 1
         return np.where(np.isin(range(3), self._flips), last - voxel, voxel)
 
+    def stored(self, oriented: Array) -> Array:
+        """The inverse of `orient`."""
+        return np.flip(oriented, self._flips).transpose(np.argsort(self._order))
+
     def to_image(self, array: Array) -> sitk.Image:
-        stored = np.flip(array, self._flips).transpose(np.argsort(self._order))
-        return self.place(sitk.GetImageFromArray(stored.reshape(self.size[::-1])))
+        return self.place(sitk.GetImageFromArray(self.stored(array).reshape(self.size[::-1])))
 
     def place(self, image: sitk.Image) -> sitk.Image:
         """Give `image` this geometry."""

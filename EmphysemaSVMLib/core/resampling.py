@@ -1,9 +1,12 @@
 """One-dimensional resampling as sparse matrices, so that a plane takes two quick products."""
 
+from collections.abc import Callable
+from functools import lru_cache
+
 import numpy as np
 from scipy.sparse import csr_array
 
-from EmphysemaSVMLib.core.arrays import Array, Floats
+from EmphysemaSVMLib.core.arrays import Array, Floats, Mask
 
 
 def centred(start: float, stop: float, step: float) -> Floats:
@@ -33,6 +36,22 @@ def along(axis: int, weights: csr_array, values: Floats) -> Floats:
     first = np.moveaxis(values, axis, 0)
     result = weights @ np.ascontiguousarray(first).reshape(len(first), -1)
     return np.moveaxis(result.reshape(-1, *first.shape[1:]), 0, axis)
+
+
+def masked_mean(mask: Mask, sigma_px: float) -> Callable[[Floats], Floats]:
+    """Gives the Gaussian mean of a plane over the masked pixels only."""
+    weight = blurred(mask, sigma_px) + 1e-6
+    return lambda plane: blurred(plane * mask, sigma_px) / weight
+
+
+def blurred(plane: Array, sigma_px: float) -> Floats:
+    rows, columns = (_in_place(length, sigma_px) for length in plane.shape)
+    return apply(rows, columns, plane)
+
+
+@lru_cache(32)
+def _in_place(length: int, sigma_px: float) -> csr_array:
+    return gaussian(length, np.arange(length, dtype=float), sigma_px)
 
 
 def _normalised(weights: Floats) -> csr_array:

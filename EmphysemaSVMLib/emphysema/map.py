@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from EmphysemaSVMLib.anatomy.anatomy import Anatomy
-from EmphysemaSVMLib.core.arrays import Array, Box, Floats
+from EmphysemaSVMLib.core.arrays import Array, Box, Floats, Mask
 from EmphysemaSVMLib.core.classes import PARASEPTAL
 from EmphysemaSVMLib.core.progress import Progress, in_threads
 from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.emphysema.holes import CERTAIN
 from EmphysemaSVMLib.emphysema.model import Model
 from EmphysemaSVMLib.emphysema.tile_map import TileMap, classify
 from EmphysemaSVMLib.scanner.harmonising import Corrections, Measured
@@ -46,6 +47,17 @@ class EmphysemaMap:
         self.fill(labels, 1 - self.sensitivity)
         return labels
 
+    @cached_property
+    def holes(self) -> Mask:
+        """The destroyed lung itself, without the tissue between."""
+        labels, holes = self.labels, np.zeros(self._lungs.shape, bool)
+
+        def fill(box: Box) -> None:
+            holes[box] = self.tiles.under(self.tiles.drawn.holes, box) & (labels[box] > 1)
+
+        in_threads(fill, _pieces(self.tiles.box))
+        return holes
+
     @property
     def corrections(self) -> Corrections:
         return Corrections.of(self.measured, self.model.method.harmonising)
@@ -79,7 +91,7 @@ class EmphysemaMap:
         probability = np.zeros(self._lungs.shape, np.float32)
 
         def fill(box: Box) -> None:
-            probability[box] = self.tiles.on_voxels(0, box).clip(0, 1) * (self._lungs[box] > 0)
+            probability[box] = self._probability(box).clip(0, 1) * (self._lungs[box] > 0)
 
         in_threads(fill, _pieces(self.tiles.box))
         return probability
@@ -92,9 +104,17 @@ class EmphysemaMap:
 
         in_threads(fill, _pieces(box or self.tiles.box))
 
+    def _probability(self, box: Box) -> Floats:
+        """A sure hole is not outvoted by the tiles around it."""
+        by_tiles = self.tiles.on_voxels(0, box)
+        if self.model.spotter is None:
+            return by_tiles
+        by_holes = self.tiles.under(self.tiles.drawn.probability, box)
+        return np.maximum(by_tiles, by_holes * np.float32(1 / CERTAIN))
+
     def _labels(self, box: Box, threshold: float) -> Array:
         lungs = self._lungs[box] > 0
-        found = (self.tiles.on_voxels(0, box) > threshold) & lungs
+        found = (self._probability(box) > threshold) & lungs
         labels = lungs.view(np.uint8) + found
         if len(self._subtypes) > 1 and (at := np.flatnonzero(found)).size:
             where = np.unravel_index(at, found.shape)
@@ -114,6 +134,9 @@ class EmphysemaMap:
             deep = claimed[~self._along_pleura(*(axis[claimed] for axis in voxels))]
             odds[paraseptal][deep] = -1
             best[deep] = np.argmax([channel[deep] for channel in odds], axis=0)
+            if self.model.spotter:
+                pixels = tuple(own[at] for own, at in zip(self.tiles.pixels, voxels, strict=True))
+                best[self.tiles.drawn.paraseptal[pixels]] = paraseptal
         return best
 
     def _along_pleura(self, slices: Array, rows: Array, columns: Array) -> Array:

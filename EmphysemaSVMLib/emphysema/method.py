@@ -37,11 +37,43 @@ class Rim(Constants):
 
 
 @dataclass(frozen=True)
+class Drawing(Constants):
+    """How holes are drawn and, in a model with an SVM for spots, what they add to the labels."""
+
+    drawn_above: float = within(-1.5, -20, 20)
+    """Log odds, for a spot in lung that is marked."""
+    empty_hu: float = within(-955, -1024, -800)
+    """Below this is a hole with no need of a rim."""
+    void_hu: float = within(-968, -1024, -800)
+    void_radius_mm: float = within(3.3, 0.5, 20)
+    """A disc this large and this dark is emphysema: darker is never healthier."""
+    wall_mm: float = within(2.2, 0, 20)
+    """Harmonising blurs a hole's wall this far into it."""
+    alone_penalty: float = within(1, -20, 20)
+    """Off the log odds of a spot that is to be marked by itself, unless it may be a cyst."""
+    lead_over_tile: float = within(2, -20, 20)
+    """The most that a spot's log odds may exceed its tile's, so that corrections reach it."""
+    touching_mm: float = within(3.5, 0, 20)
+    cyst_loss: float = within(0.35, 0, 1)
+    cyst_radius_mm: float = within(9, 0, 100)
+    bulla_hu: float = within(-972, -1024, -800)
+    """A larger hole is a cyst only if it is this empty; else it is many that have merged."""
+    deeper_mm: float = within(10, 1, 50)
+    deeper_holes: float = within(0.06, 0, 1)
+    """With more holes in the deeper lung nearby, this one merely reaches the pleura."""
+    generalised_share: float = within(0.4, 0, 1)
+    """Of a lung's lower half that must be diseased for any of it to be panlobular."""
+    even_share: float = within(0.9, 0, 1)
+    """And as a share of what is diseased in the whole lung."""
+
+
+@dataclass(frozen=True)
 class Method(Texture):
     harmonise: bool = True
     harmonising: Harmonising = Harmonising()
     voting: Voting = Voting()
     rim: Rim = Rim()
+    drawing: Drawing = Drawing()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,14 +1,18 @@
 """Bringing the header of an earlier model file up to today's format."""
 
+from dataclasses import asdict
+
+from EmphysemaSVMLib.emphysema.method import Drawing
 from EmphysemaSVMLib.io.archive import Header
+from EmphysemaSVMLib.texture.texture import Lesions
 
 # Format 1 stored only the user's choices. These were in the code then, and must never change.
 _VERSION_1 = {
     "tissue": {
         "dense_hu": -700, "wall_hu": -550, "min_share": 0.15, "lowest_hu": -1010,
-        "noise_floor_hu": 40,
+        "noise_floor_hu": 40, "floor_hu": -5000,
     },
-    "spots": {
+    "scales": {
         "small_mm": 1.1, "large_mm": 2.2, "background_mm": 5, "centre_mm": 5.5, "vessel_cap": 0.2,
         "min_support": 0.6,
     },
@@ -28,8 +32,11 @@ _VERSION_1 = {
     "rim": {"max_depth_mm": 10, "rim_mm": 8, "airy_hu": 50, "steepness": 4},
 }  # fmt: skip
 
+# Holes are drawn for these models too, but with no SVM for spots they add nothing to the labels.
+_ADDED = {"lesions": asdict(Lesions()), "drawing": asdict(Drawing())}
+
 
 def migrated(header: Header) -> Header:
     if header["format_version"] == 1:
-        return header | {"method": header["settings"] | _VERSION_1}
+        return header | {"method": header["settings"] | _VERSION_1 | _ADDED}
     return header

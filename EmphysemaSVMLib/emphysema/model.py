@@ -20,6 +20,7 @@ from EmphysemaSVMLib.io.archive import Archive, Header
 from EmphysemaSVMLib.svm.classifier import Classifier
 from EmphysemaSVMLib.svm.kernels import Kernel
 from EmphysemaSVMLib.texture.features import feature_names
+from EmphysemaSVMLib.texture.lesions import SPOT_NAMES
 
 _ARCHIVE = Archive("model", version=2, max_mb=256)
 
@@ -36,6 +37,8 @@ class Model:
     subtyper: Classifier | None
     card: dict[str, Any]
     """What it was trained on, and its scores."""
+    spotter: Classifier | None = None
+    """Judges single dark spots, for the "lesions" features and for drawing holes."""
 
     def __post_init__(self) -> None:
         n_classes = 1 + (self.subtyper.n_classes if self.subtyper else 1)
@@ -47,13 +50,20 @@ class Model:
             and len(set(self.classes)) == len(self.classes) == n_classes <= MAX_CLASSES
             and self.detector.n_classes == 2
             and None not in (self.method.pixel_mm, self.method.window_hu)
-            and all(len(stage.mean) == n_features for stage in self._stages.values())
+            and all(
+                len(stage.mean) == n_features for stage in (self.detector, self.subtyper) if stage
+            )
+            and (
+                not self.spotter
+                or (len(self.spotter.mean), self.spotter.n_classes) == (len(SPOT_NAMES), 2)
+            )
         ):
             raise ValueError("the method, classes and SVMs do not fit together")
 
     @property
     def _stages(self) -> dict[str, Classifier]:
-        return {"detector": self.detector} | ({"subtyper": self.subtyper} if self.subtyper else {})
+        stages = {"detector": self.detector, "subtyper": self.subtyper, "spotter": self.spotter}
+        return {name: stage for name, stage in stages.items() if stage}
 
     def channels(self, features: Floats) -> Floats:
         """(tile, channel): P(emphysema), then P(class | emphysema) for each emphysema class."""
@@ -141,4 +151,5 @@ def _restore(header: Header, arrays: dict[str, Array]) -> Model:
         stages["detector"],
         stages.get("subtyper"),
         header["card"],
+        stages.get("spotter"),
     )

@@ -9,20 +9,18 @@ from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
 from EmphysemaSVMLib.anatomy.anatomy import Anatomy
-from EmphysemaSVMLib.anatomy.pleura import depth_mm
 from EmphysemaSVMLib.core import resampling
-from EmphysemaSVMLib.core.arrays import Box, Floats, Mask
-from EmphysemaSVMLib.core.classes import PARASEPTAL
+from EmphysemaSVMLib.core.arrays import Array, Box, Floats, Ints, Mask
+from EmphysemaSVMLib.core.classes import CENTRILOBULAR, PANLOBULAR, PARASEPTAL
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.progress import Progress, in_threads
 from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.emphysema.holes import Drawn, draw
+from EmphysemaSVMLib.emphysema.layout import Layout
 from EmphysemaSVMLib.emphysema.method import Voting
 from EmphysemaSVMLib.emphysema.model import Model
 from EmphysemaSVMLib.emphysema.paraseptal import plausibility
-from EmphysemaSVMLib.emphysema.planes import Plane
-from EmphysemaSVMLib.scanner.harmonising import HarmonisedImage, Harmoniser, Measured
-from EmphysemaSVMLib.scanner.slabs import slab, slab_centres
-from EmphysemaSVMLib.texture import tiles
+from EmphysemaSVMLib.scanner.harmonising import HarmonisedImage, Measured
 from EmphysemaSVMLib.texture.features import features
 
 
@@ -34,7 +32,16 @@ class TileMap:
     """The part of the volume that it covers."""
     centres: tuple[Floats, Floats, Floats]
     """Of the tiles along each axis, in voxels of the volume."""
+    drawn: Drawn
+    pixels: tuple[Ints, ...]
+    """Along each axis of the volume, each voxel's nearest pixel in `drawn`."""
     harmonised: HarmonisedImage | None
+
+    def under(self, planes: Array, box: Box) -> Array:
+        """One of the arrays of `drawn`, on a box of voxels."""
+        levels, rows, columns = (own[span] for own, span in zip(self.pixels, box, strict=True))
+        distinct, repeats = np.unique(levels, return_inverse=True)
+        return planes[distinct].take(columns, axis=2)[:, rows][repeats]
 
     @cached_property
     def _weights(self) -> list[csr_array]:
@@ -65,67 +72,56 @@ def classify(
     progress: Progress,
 ) -> TileMap:
     """Tile each axial plane of the lungs and apply the model."""
-    method, size = model.method, model.method.tile_px
-    assert method.pixel_mm is not None
-    tile_pixel_mm, slab_mm = method.pixel_mm, method.harmonising.slab_mm
-    slice_mm, *pixel_mm = scan.grid.spacing_mm
-    box = anatomy.box_with(method.voting.margin_mm)
-    hu, lungs = scan.hu[:, box[1], box[2]], anatomy.sides[:, box[1], box[2]]
-    harmoniser = Harmoniser(
-        hu.shape[1:], tuple(pixel_mm), tile_pixel_mm, measured, method.harmonising
-    )
-    axes = harmoniser.rows.positions, harmoniser.columns.positions
-    stride = max(round(size * (1 - overlap)), 1)
-    rows, columns = (tiles.starts(len(axis), size, stride) for axis in axes)
-    levels = np.arange(box[0].start, box[0].stop, dtype=float)
-    if method.harmonise:
-        levels = slab_centres(box[0].start, box[0].stop - 1, slice_mm, slab_mm)
-
-    nearest = np.rint(levels).astype(int).clip(box[0].start, box[0].stop - 1)
-    pixels = [
-        np.rint(axis).astype(int).clip(0, length - 1)
-        for axis, length in zip(axes, hu.shape[1:], strict=True)
-    ]
-    per_tile = partial(tiles.means, rows=rows, columns=columns, tile_px=size)
-    planes = np.empty((len(levels), *map(len, axes)), np.int16)
-    shares = np.empty((len(levels), len(rows), len(columns)), np.float32)
-    # Lung too dense to tile, such as a consolidation, keeps a probability of zero.
-    values = np.zeros((*shares.shape, len(model.classes)), np.float32)
-
-    def classify_plane(index: int) -> None:
-        image = (
-            slab(hu, levels[index], slice_mm, slab_mm) if method.harmonise else hu[nearest[index]]
-        )
-        plane = Plane.of(image, lungs[nearest[index]] > 0, harmoniser, method)
-        planes[index] = np.rint(plane.hu.clip(max=4095))
-        shares[index] = per_tile(plane.lungs)
-        row, column = np.nonzero(per_tile(plane.counted) >= method.tissue.min_share)
-        vectors = features(plane.tiles(rows[row], columns[column], size), method)
-        values[index, row, column] = model.channels(vectors)
-        if model.subtyper and PARASEPTAL in model.classes:
-            sides = lungs[nearest[index], pixels[0]].take(pixels[1], axis=1)
-            depth = depth_mm(sides, (tile_pixel_mm,) * 2)
-            paraseptal = values[index, ..., model.classes.index(PARASEPTAL)]
-            paraseptal *= plausibility(plane, depth, per_tile, method.rim)
-
-    in_threads(classify_plane, range(len(levels)), progress, "Classifying tiles")
+    method = model.method
+    layout = Layout(scan, anatomy, measured, method, overlap)
+    answers = in_threads(
+        lambda index: _classify_plane(layout, index, model),
+        range(len(layout.levels)), progress, "Classifying tiles",
+    )  # fmt: skip
+    hu, shares, values, *drawn = map(np.stack, zip(*answers, strict=True))
     if not (tiled := shares >= method.tissue.min_share).any():
         raise EmphysemaSVMError("The lungs are too small to tile. Check the mask and pixel size.")
-
-    plane_mm = slice_mm * (levels[1] - levels[0] if len(levels) > 1 else 1)
-    steps_mm = np.array([plane_mm, *[stride * tile_pixel_mm] * 2])
-    values = _spread(_agreed(values, shares, tiled, steps_mm, method.voting), tiled)
-    centres = [
-        span.start + axis[0] + (first + (size - 1) / 2) * tile_pixel_mm / step
-        for span, axis, first, step in zip(box[1:], axes, (rows, columns), pixel_mm, strict=True)
-    ]
-    row, column = (span.start + axis for span, axis in zip(box[1:], pixels, strict=True))
+    values = _agreed(values, shares, tiled, layout.steps_mm, method.voting)
+    if model.spotter and {PANLOBULAR, CENTRILOBULAR} <= {*model.classes}:
+        _confine_panlobular(values, shares, model)
     return TileMap(
-        np.ascontiguousarray(np.moveaxis(values, -1, 0)),
-        box,
-        (levels, centres[0], centres[1]),
-        HarmonisedImage(planes, (nearest, row, column)) if measured else None,
+        np.ascontiguousarray(np.moveaxis(_spread(values, tiled), -1, 0)),
+        layout.box,
+        layout.centres,
+        Drawn(*drawn),
+        layout.pixels,
+        HarmonisedImage(hu, layout.voxels) if measured else None,
     )
+
+
+def _classify_plane(layout: Layout, index: int, model: Model) -> tuple[Array, ...]:
+    method, plane = model.method, layout.plane(index).judged(model.spotter)
+    row, column = np.nonzero(layout.per_tile(plane.counted) >= method.tissue.min_share)
+    vectors = features(plane.tiles(layout.rows[row], layout.columns[column], method), method)
+    # Lung too dense to tile, such as a consolidation, keeps a probability of zero.
+    values = np.zeros((len(layout.rows), len(layout.columns), len(model.classes)), np.float32)
+    values[row, column] = model.channels(vectors)
+    depth = layout.depth_mm(index)
+    if model.subtyper and PARASEPTAL in model.classes:
+        paraseptal = values[..., model.classes.index(PARASEPTAL)]
+        paraseptal *= plausibility(plane, depth, layout.per_tile, method.rim)
+    own = values[layout.tile_at(plane.spots.rows, plane.spots.columns)][:, 0]
+    drawn = draw(plane, np.where(own > 0, logit(own.clip(1e-6)), 0), depth, method.drawing)
+    hu, shares = np.rint(plane.hu.clip(max=4095)).astype(np.int16), layout.per_tile(plane.lungs)
+    return hu, shares.astype(np.float32), values, drawn.holes, drawn.probability, drawn.paraseptal
+
+
+def _confine_panlobular(values: Floats, shares: Floats, model: Model) -> None:
+    """It is a disease of the whole lung, bases first. Merged holes elsewhere are centrilobular."""
+    lung, marked = shares.sum(axis=(1, 2)), (shares * values[..., 0]).sum(axis=(1, 2))
+    lower = lung.cumsum() - lung <= lung.sum() / 2
+    in_lower, in_all = marked[lower].sum() / lung[lower].sum(), marked.sum() / lung.sum()
+    if in_lower < max(
+        model.method.drawing.generalised_share, model.method.drawing.even_share * in_all
+    ):
+        panlobular = values[..., model.classes.index(PANLOBULAR)]
+        values[..., model.classes.index(CENTRILOBULAR)] += panlobular
+        panlobular[...] = 0
 
 
 def _agreed(values: Floats, shares: Floats, tiled: Mask, steps_mm: Floats, how: Voting) -> Floats:

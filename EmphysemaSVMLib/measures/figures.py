@@ -8,6 +8,7 @@ from typing import Any
 class Amount:
     emphysema_ml: float | None
     emphysema_percent: float | None
+    holes_percent: float | None
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,10 @@ class Figures:
     volume_ml: float | None
     emphysema_ml: float | None
     emphysema_percent: float | None
+    holes_percent: float | None
+    holes_count: int | None
+    hole_sizes: dict[str, int] | None
+    """How many holes have each diameter."""
     laa950_percent: float | None
     laa910_percent: float | None
     perc15_hu: float | None
@@ -26,5 +31,5 @@ class Figures:
     def withheld(self) -> "Figures":
         """For a region that the scan does not let us place. A flag says why."""
         nothing: dict[str, Any] = dict.fromkeys(field.name for field in fields(self))
-        nothing["classes"] = dict.fromkeys(self.classes, Amount(None, None))
+        nothing["classes"] = dict.fromkeys(self.classes, Amount(None, None, None))
         return Figures(**nothing)

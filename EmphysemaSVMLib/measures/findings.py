@@ -5,12 +5,16 @@ from functools import cached_property
 from typing import Any
 
 from EmphysemaSVMLib.anatomy.anatomy import Anatomy
-from EmphysemaSVMLib.core.arrays import Array, Ints
+from EmphysemaSVMLib.anatomy.sides import SIDES
+from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
+from EmphysemaSVMLib.core.classes import PARASEPTAL
 from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.measures.figures import Figures
 from EmphysemaSVMLib.measures.flags import Flag, flags_of
-from EmphysemaSVMLib.measures.regions import SIDES, Tally, thirds, whole_parts
-from EmphysemaSVMLib.scanner.harmonising import HarmonisedImage, Measured
+from EmphysemaSVMLib.measures.grade import Grade, grade
+from EmphysemaSVMLib.measures.holes import SIZES_MM, Bulla, Holes
+from EmphysemaSVMLib.measures.regions import Tally, thirds, whole_parts
+from EmphysemaSVMLib.scanner.harmonising import AIR_HU, HarmonisedImage, Measured
 
 SCHEMA_VERSION = 2
 """Of results.json. Version 1 did not state itself."""
@@ -18,62 +22,91 @@ SCHEMA_VERSION = 2
 
 @dataclass(frozen=True, eq=False)
 class Findings:
+    scan: Scan
+    anatomy: Anatomy
+    measured: Measured
     classes: tuple[str, ...]
     """Normal first. Class k has label k + 1."""
-    synthetic: bool
-    flags: tuple[Flag, ...]
-    anatomy: Anatomy
     by_side: Tally
     _by_lobe: Tally | None
     _labels: Array
+    _holes: Mask
 
     @classmethod
     def of(
-        cls, scan: Scan, anatomy: Anatomy, measured: Measured, labels: Array,
+        cls, scan: Scan, anatomy: Anatomy, measured: Measured, labels: Array, holes: Mask,
         classes: tuple[str, ...], harmonised: HarmonisedImage | None,
     ) -> "Findings":  # fmt: skip
         by_side, by_lobe = Tally(scan, anatomy.sides, 2, thirds, harmonised), None
-        if anatomy.lobes is not None:
+        if anatomy.lobes is not None and not anatomy.contradiction:
             names = anatomy.lobe_names
             by_lobe = Tally(scan, anatomy.lobes, len(names), whole_parts(names), harmonised)
-        flags = flags_of(scan, anatomy, measured, by_side)
-        return cls(classes, scan.acquisition.synthetic, flags, anatomy, by_side, by_lobe, labels)
+        return cls(scan, anatomy, measured, classes, by_side, by_lobe, labels, holes)
 
-    def relabelled(self, labels: Array) -> "Findings":
+    def relabelled(self, labels: Array, holes: Mask) -> "Findings":
         """The densitometry is not measured again."""
-        return replace(self, _labels=labels)
+        return replace(self, _labels=labels, _holes=holes)
+
+    @property
+    def synthetic(self) -> bool:
+        return self.scan.acquisition.synthetic
+
+    @cached_property
+    def flags(self) -> tuple[Flag, ...]:
+        return flags_of(self.scan, self.anatomy, self.measured, self.by_side)
 
     @cached_property
     def emphysema_voxels(self) -> Ints:
-        """(slice, side, emphysema class)"""
-        return self.by_side.emphysema_voxels(self._labels, len(self.classes))
+        """(slice, side, emphysema class, between the holes or in them)"""
+        return self.by_side.emphysema_voxels(self._labels, self._holes, len(self.classes))
+
+    @cached_property
+    def holes(self) -> Holes:
+        return Holes(self.scan, self.anatomy, self._holes)
 
     @cached_property
     def regions(self) -> dict[str, Figures]:
         """Both lungs, each lung and its thirds."""
-        figures = self.by_side.figures(self.emphysema_voxels, self.classes)
+        figures = self._figures(self.by_side, self.emphysema_voxels)
         return {
             name: own if self._is_known(name) else own.withheld() for name, own in figures.items()
         }
 
-    def _is_known(self, region: str) -> bool:
-        if self.anatomy.contradiction:
-            return region == "both"
-        is_third = region not in ("both", *SIDES)
-        return not (is_third and self.anatomy.cut_ends and len(self._labels) > 1)
-
     @cached_property
     def lobes(self) -> dict[str, Figures]:
-        if self._by_lobe is None or self.anatomy.contradiction:
+        if (tally := self._by_lobe) is None:
             return {}
-        found = self._by_lobe.emphysema_voxels(self._labels, len(self.classes))
-        return self._by_lobe.figures(found, self.classes)
+        return self._figures(
+            tally, tally.emphysema_voxels(self._labels, self._holes, len(self.classes))
+        )
+
+    @cached_property
+    def bullae(self) -> list[Bulla]:
+        return self.holes.bullae(self.measured.air_hu or AIR_HU)
+
+    @cached_property
+    def grade(self) -> Grade:
+        cyst_label = self.classes.index(PARASEPTAL) + 1 if PARASEPTAL in self.classes else 0
+        cysts_ml = self.holes.volumes_ml * (self._labels[tuple(self.holes.voxels)] == cyst_label)
+        large = self.holes.diameters_mm > SIZES_MM["10_to_20_mm"]
+        return grade(self.regions, float(cysts_ml[large].sum() / max(cysts_ml.sum(), 1e-9)))
 
     def as_json(self) -> dict[str, Any]:
         return {
             "synthetic": self.synthetic,
             "flags": [asdict(flag) for flag in self.flags],
             "left_out": list(self.anatomy.left_out),
+            "grade": asdict(self.grade),
             "regions": {name: asdict(figures) for name, figures in self.regions.items()},
             "lobes": {name: asdict(figures) for name, figures in self.lobes.items()},
+            "bullae": [asdict(bulla) for bulla in self.bullae],
         }
+
+    def _figures(self, tally: Tally, found: Ints) -> dict[str, Figures]:
+        return tally.figures(found, self.classes, self.holes.voxels, self.holes.diameters_mm)
+
+    def _is_known(self, region: str) -> bool:
+        if self.anatomy.contradiction:
+            return region == "both"
+        is_third = region not in ("both", *SIDES)
+        return not (is_third and self.anatomy.cut_ends and len(self._labels) > 1)

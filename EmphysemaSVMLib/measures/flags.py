@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from EmphysemaSVMLib.anatomy.anatomy import Anatomy
+from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.measures.densitometry import percentile_hu
-from EmphysemaSVMLib.measures.regions import SIDES, Tally
+from EmphysemaSVMLib.measures.regions import Tally
 from EmphysemaSVMLib.scanner.air import BODY, ROOM
 from EmphysemaSVMLib.scanner.harmonising import AIR_HU, Measured
 

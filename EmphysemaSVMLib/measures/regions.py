@@ -1,18 +1,21 @@
 """Volumes, emphysema shares and densitometry for each lung, its thirds and its lobes."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
+from EmphysemaSVMLib.anatomy.sides import SIDES
+from EmphysemaSVMLib.core.arrays import Array, Floats, Ints, Mask
 from EmphysemaSVMLib.core.progress import in_threads
 from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.measures.densitometry import histogram, mean_hu, percent_below, percentile_hu
 from EmphysemaSVMLib.measures.figures import Amount, Figures
+from EmphysemaSVMLib.measures.holes import size_counts
 from EmphysemaSVMLib.scanner.harmonising import HarmonisedImage
 
-SIDES = ("right", "left")
 _THIRDS = {"upper": 2, "middle": 1, "lower": 0}
 
 Division = Callable[[Ints], tuple[Mapping[str, Mask], Mapping[str, Sequence[str]]]]
@@ -73,39 +76,47 @@ class Tally:
             sampled = parts[np.ix_(*harmonised.voxels)]
             self._harmonised = with_unions(_histograms(harmonised.hu, sampled, on_planes))
 
-    def emphysema_voxels(self, labels: Array, n_classes: int) -> Ints:
-        """(slice, part, emphysema class)"""
-        shape = self.voxels.shape[1] + 1, n_classes + 1
+    def emphysema_voxels(self, labels: Array, holes: Mask, n_classes: int) -> Ints:
+        """(slice, part, emphysema class, between the holes or in them)"""
+        shape = self.voxels.shape[1] + 1, n_classes + 1, 2
 
         def count(index: int) -> Ints:
-            found = labels[index] > 1
-            keys = np.ravel_multi_index((self._parts[index][found], labels[index][found]), shape)
-            return np.bincount(keys, minlength=shape[0] * shape[1]).reshape(shape)[1:, 2:]
+            at = np.flatnonzero(labels[index] > 1)
+            keys = [array[index].ravel()[at] for array in (self._parts, labels, holes)]
+            counts = np.bincount(np.ravel_multi_index(keys, shape), minlength=math.prod(shape))
+            return counts.reshape(shape)[1:, 2:]
 
         return np.array(in_threads(count, range(len(labels))))
 
-    def figures(self, found: Ints, classes: Sequence[str]) -> dict[str, Figures]:
-        """Of every region, given `emphysema_voxels`."""
+    def figures(
+        self, found: Ints, classes: Sequence[str], hole_voxels: Ints, diameters_mm: Floats
+    ) -> dict[str, Figures]:
+        """Of every region, given `emphysema_voxels`. A hole counts where its middle lies."""
+        part = self._parts[tuple(hole_voxels)].astype(int) - 1
         return {
             name: self._figures(
-                name, dict(zip(classes[1:], found[cells].sum(axis=0).tolist(), strict=True))
+                name,
+                dict(zip(classes[1:], found[cells].sum(axis=0), strict=True)),
+                diameters_mm[cells[hole_voxels[0], part] & (part >= 0)],
             )
             for name, cells in self.cells.items()
         }
 
-    def _figures(self, name: str, found: dict[str, int]) -> Figures:
+    def _figures(self, name: str, found: dict[str, Ints], diameters_mm: Floats) -> Figures:
         total = int(self.histograms[name].sum())
 
-        def amount(voxels: int) -> Amount:
-            percent = round(100 * voxels / total, 3) if total else None
-            return Amount(round(voxels * self._voxel_ml, 3), percent)
+        def amount(voxels: Ints) -> Amount:
+            marked, holes = int(voxels.sum()), int(voxels[1])
+            percents = (round(100 * n / total, 3) if total else None for n in (marked, holes))
+            return Amount(round(marked * self._voxel_ml, 3), *percents)
 
-        counts, emphysema = self.histograms[name], amount(sum(found.values()))
+        counts, emphysema = self.histograms[name], amount(np.sum([*found.values()], axis=0))
         harmonised = self._harmonised.get(name, np.zeros_like(counts))
         return Figures(
             volume_ml=round(total * self._voxel_ml, 3),
-            emphysema_ml=emphysema.emphysema_ml,
-            emphysema_percent=emphysema.emphysema_percent,
+            **asdict(emphysema),
+            holes_count=len(diameters_mm),
+            hole_sizes=size_counts(diameters_mm),
             laa950_percent=percent_below(counts, -950),
             laa910_percent=percent_below(counts, -910),
             perc15_hu=percentile_hu(counts, 15),

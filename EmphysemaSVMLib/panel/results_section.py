@@ -117,12 +117,13 @@ class ResultsSection:
 
     def _show_table(self, table: nodes.Node | None) -> None:
         ui = self._ui
-        ui.resultsView.visible = ui.sourceLabel.visible = table is not None
+        ui.resultsView.visible = ui.sourceLabel.visible = ui.gradeLabel.visible = table is not None
         if table is None:
             ui.headlineLabel.text, self._listed = _("No results yet."), None
         elif self._listed != (table, table.GetMTime()):
             self._listed = table, table.GetMTime()
             ui.headlineLabel.text = results_table.headline(table, ui.volumeSelector.currentNode())
+            ui.gradeLabel.text = results_table.grade(table)
             ui.sourceLabel.text = results_table.source(table)
             results_table.show(table, ui.resultsView)
 

@@ -11,7 +11,13 @@ from EmphysemaSVMLib.io.spreadsheet import write_to
 from EmphysemaSVMLib.panel.widgets import fill_rows
 from EmphysemaSVMLib.reports.table import COLUMNS, REGION, region_title
 from EmphysemaSVMLib.scene.nodes import Node
-from EmphysemaSVMLib.scene.outputs import MODEL_KEY, REMARKS_KEY, SENSITIVITY_KEY, read_table
+from EmphysemaSVMLib.scene.outputs import (
+    GRADE_KEY,
+    MODEL_KEY,
+    REMARKS_KEY,
+    SENSITIVITY_KEY,
+    read_table,
+)
 
 _ROW_PADDING_PX = 6
 
@@ -27,6 +33,13 @@ def headline(table: Node, volume: Node) -> str:
     if volume.GetAttribute(SYNTHETIC_KEY):
         return str(_("Synthetic phantom: {result}").format(result=sentence))
     return str(sentence)
+
+
+def grade(table: Node) -> str:
+    """Empty for a table that an earlier version saved."""
+    sentence = table.GetAttribute(GRADE_KEY)
+    caveat = _("Computed after the Fleischner scale, and not validated against readers.")
+    return f"{sentence}\n{caveat}" if sentence else ""
 
 
 def _share(row: dict[str, Any]) -> str:

@@ -26,9 +26,16 @@ _ALWAYS = (
     "labels.nrrd",
     "lungs.nrrd",
     "airways.nrrd",
+    "holes.nrrd",
     "emphysema.seg.nrrd",
 )
-_ON_REQUEST = ("labels.nii.gz", "lungs.nii.gz", "airways.nii.gz", "emphysema.seg.dcm")
+_ON_REQUEST = (
+    "labels.nii.gz",
+    "lungs.nii.gz",
+    "airways.nii.gz",
+    "holes.nii.gz",
+    "emphysema.seg.dcm",
+)
 
 
 def result_files(folder: Path) -> list[Path]:
@@ -60,6 +67,7 @@ def write_results(
             lambda: _write_labels(detection.labels, scratch / "labels", nifti),
             lambda: _write_labels(detection.lungs, scratch / "lungs", nifti),
             lambda: _write_labels(detection.airways, scratch / "airways", nifti),
+            lambda: _write_labels(detection.holes, scratch / "holes", nifti),
         )
         if dicom_sources:
             require_extra("dicom-seg", "highdicom")

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from EmphysemaSVMLib.analysis import Detection
+from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.core.arrays import Floats
 from EmphysemaSVMLib.measures.densitometry import HU
-from EmphysemaSVMLib.measures.regions import SIDES
 
 Curves = tuple[Floats, dict[str, Floats]]
 """The x values, and the y values of each lung."""
@@ -30,7 +30,7 @@ def apex_to_base(detection: Detection) -> Curves:
     """Percent of each lung's slice that is emphysema, by millimetres below the top of the lungs."""
     slices = detection.anatomy.box[0]
     found, voxels = (
-        detection.findings.emphysema_voxels.sum(axis=2)[slices],
+        detection.findings.emphysema_voxels.sum(axis=(2, 3))[slices],
         detection.findings.by_side.voxels[slices],
     )
     shares = (100 * found / np.maximum(voxels, 1))[::-1]

@@ -7,7 +7,16 @@ from EmphysemaSVMLib.core.version import __version__
 from EmphysemaSVMLib.reports.charts import chart
 from EmphysemaSVMLib.reports.html import Markup, page, picture, table, tag
 from EmphysemaSVMLib.reports.profiles import PLOTS
-from EmphysemaSVMLib.reports.table import Cell, headline, regional_table, remarks, subtype_table
+from EmphysemaSVMLib.reports.table import (
+    Cell,
+    bullae_table,
+    grade_sentence,
+    headline,
+    holes_table,
+    regional_table,
+    remarks,
+    subtype_table,
+)
 
 _PAPER = "Vasconcelos et al., IMAGAPP 2011, doi:10.5220/0003379301340139"
 _KERNELS = {"rbf": "an RBF", "linear": "a linear", "polynomial": "a polynomial"}
@@ -17,9 +26,13 @@ def report(detection: Detection, overview: Image.Image) -> Markup:
     findings = detection.findings
     shares = subtype_table(findings)
     subtypes = [tag("h2", "Subtypes"), table(*shares, class_="figures")] if shares else []
+    bullae = [tag("h2", "Bullae over 1 cm"), table(*bullae_table(findings), class_="figures")]
+    bullae = bullae if findings.bullae else []
     return page(
         "EmphysemaSVM report",
         tag("h1", "Emphysema report"),
+        tag("p", tag("strong", grade_sentence(findings)), class_="lead"),
+        tag("p", findings.grade.note, class_="note"),
         tag("p", headline(findings), class_="lead"),
         *(tag("p", remark, class_="remark") for remark in remarks(findings)),
         picture(overview, "Axial and coronal views of the CT with the emphysema outlined"),
@@ -28,10 +41,14 @@ def report(detection: Detection, overview: Image.Image) -> Markup:
         tag(
             "p",
             "Emphysema (%) is the share of lung with an emphysematous pattern, lesions and the "
-            "tissue between them. It is not LAA-950. For research, not diagnosis.",
+            "tissue between them. Holes (%) is the lesions alone. Neither is LAA-950. "
+            "For research, not diagnosis.",
             class_="note",
         ),
         *subtypes,
+        tag("h2", "Holes, by diameter"),
+        table(*holes_table(findings), class_="figures"),
+        *bullae,
         tag("h2", "Distribution"),
         tag("div", *(chart(plot, detection) for plot in PLOTS.values()), class_="pair"),
         tag("h2", "Harmonising"),
@@ -92,6 +109,10 @@ def methods(detection: Detection) -> str:
     """A paragraph to cite, true of this run's model and settings."""
     model, method, found = detection.model, detection.model.method, detection.emphysema
     lungs = "given by a mask" if detection.anatomy.from_user else "segmented automatically"
+    spots = (
+        "A further support vector machine judged each dark spot by the rings around it. Its odds "
+        "were among the tiles' features, and a spot above the same threshold was counted too. "
+    ) * bool(model.spotter)
     harmonised = "harmonised for air value, CT kernel, noise and slice thickness, and "
     return (
         f"Emphysema was quantified with EmphysemaSVM {__version__} (model "
@@ -102,6 +123,7 @@ def methods(detection: Detection) -> str:
         f"({', '.join(method.feature_sets)}) and classified by a support vector machine with "
         f"{_KERNELS[model.detector.kernel.name]} kernel. Calibrated probabilities were averaged "
         "over neighbouring tiles and interpolated to each lung voxel, and voxels above "
-        f"{1 - found.sensitivity:.2f} were counted as emphysema. LAA-950, LAA-910 and Perc15 "
+        f"{1 - found.sensitivity:.2f} were counted as emphysema. {spots}"
+        "LAA-950, LAA-910 and Perc15 "
         "were computed on the original Hounsfield units."
     )

@@ -1,8 +1,9 @@
 """Named, coloured and coded segments, as Slicer stores them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from EmphysemaSVMLib.core.classes import NORMAL, RESULT_TAG, describe
+from EmphysemaSVMLib.core.classes import EMPHYSEMA, NORMAL, RESULT_TAG, Colour, describe
 
 _NORMAL_CONTEXT = (
     "Segmentation category and type - 3D Slicer General Anatomy list"
@@ -24,6 +25,23 @@ def terminology(name: str, label: int) -> str:
         f"{context}~SCT^{tissue.code}^{tissue.meaning}~^^"
         f"~Anatomic codes - DICOM master list~{region}~^^"
     )
+
+
+@dataclass(frozen=True)
+class Style:
+    title: str
+    colour: Colour
+    terminology: str
+    filled: bool = True
+    """Else an outline only, so that the lung's texture stays readable."""
+
+
+def style_of(name: str, label: int) -> Style:
+    tissue = describe(name, label)
+    return Style(tissue.title, tissue.colour, terminology(name, label), name != NORMAL)
+
+
+HOLES = Style("Emphysema holes", (190, 20, 20), terminology(EMPHYSEMA, 0))
 
 
 def nrrd_fields(classes: Sequence[str], size: Sequence[int]) -> dict[str, str]:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from EmphysemaSVMLib.anatomy.anatomy import LOBES
 from EmphysemaSVMLib.measures.figures import Figures
 from EmphysemaSVMLib.measures.findings import Findings
+from EmphysemaSVMLib.measures.grade import NONE
+from EmphysemaSVMLib.measures.holes import SIZES_MM
 
 Cell = str | float | None
 Table = tuple[list[str], list[list[Cell]]]
@@ -14,6 +16,7 @@ _MAX_NAMED = 8
 REGION = "Region"
 COLUMNS = {
     "emphysema_percent": "Emphysema (%)",
+    "holes_percent": "Holes (%)",
     "volume_ml": "Volume (mL)",
     "emphysema_ml": "Emphysema (mL)",
     "laa950_percent": "LAA-950 (%)",
@@ -75,6 +78,39 @@ def headline(findings: Findings) -> str:
     )  # fmt: skip
     prefix = "Synthetic phantom: " if findings.synthetic else ""
     return f"{prefix}{both} of the lungs show an emphysema pattern (right {right}, left {left})."
+
+
+def grade_sentence(findings: Findings) -> str:
+    grade = findings.grade
+    kinds = {"centrilobular": grade.centrilobular, "paraseptal": grade.paraseptal}
+    seen = [
+        f"{own.replace('_', ' ')} {kind}" for kind, own in kinds.items() if own not in (NONE, None)
+    ]
+    where = {None: "", "diffuse": ", diffuse"}.get(
+        grade.predominance, f", {grade.predominance}-predominant"
+    )
+    return (f"{' and '.join(seen) or 'no'} emphysema{where}.").capitalize()
+
+
+def holes_table(findings: Findings) -> Table:
+    """How many holes each region has, by diameter."""
+    rows: list[list[Cell]] = [
+        [title, *(str(n) for n in (figures.holes_count, *figures.hole_sizes.values()))]
+        for title, figures in _titled(findings)
+        if figures.hole_sizes
+    ]
+    return [REGION, "Holes", *(name.replace("_", " ").capitalize() for name in SIZES_MM)], rows
+
+
+def bullae_table(findings: Findings) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            lobe_title(bulla.lobe) if bulla.lobe else bulla.side and region_title(bulla.side),
+            bulla.diameter_mm, bulla.volume_ml, *bulla.centre_lps_mm,
+        ]
+        for bulla in findings.bullae
+    ]  # fmt: skip
+    return ["Place", "Width (mm)", "Volume (mL)", "Left (mm)", "Back (mm)", "Up (mm)"], rows
 
 
 def remarks(findings: Findings) -> list[str]:

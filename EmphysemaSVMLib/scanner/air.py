@@ -18,7 +18,7 @@ _BLANKED_SHARE = 0.8  # of a block at one value; clipping takes only about half
 _DARKEST_LUNG_PERCENT = 0.1
 
 _FAT_HU = (-190, -30)
-_FAT_ABOVE_AIR_HU = 893  # its lower quartile; within about 7 HU in 17 patients
+_FAT_ABOVE_AIR_HU = 891  # its lower quartile; within about 7 HU in 17 patients
 _MIN_FAT_BLOCKS = 12
 _LUMEN_MARGIN_MM, _MIN_LUMEN_MM2 = 3.0, 15.0
 _LUMEN_ABOVE_AIR_HU = 6  # scatter lifts even its darkest slices

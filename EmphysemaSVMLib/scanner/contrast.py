@@ -1,11 +1,8 @@
 """Undoing what noise adds to the lung's fine contrast, and what thick slices take from it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from EmphysemaSVMLib.core import resampling
 from EmphysemaSVMLib.core.arrays import Floats, Mask
@@ -35,24 +32,14 @@ def equalise_contrast(
     if not noise_hu and gain == 1:
         return hu
     inside = lungs & (hu < how.parenchyma_hu)
-    around = _averaging(inside, how.background_mm / pixel_mm)
+    around = resampling.masked_mean(inside, how.background_mm / pixel_mm)
     background = around(np.minimum(hu, around(hu) + (how.vessel_hu + noise_hu)))
     detail = hu - background
     if noise_hu:
         # The dark side alone gives the power, since vessels crowd the bright side.
-        power = 2 * _averaging(inside, how.neighbourhood_mm / pixel_mm)(np.minimum(detail, 0) ** 2)
+        power = 2 * resampling.masked_mean(inside, how.neighbourhood_mm / pixel_mm)(
+            np.minimum(detail, 0) ** 2
+        )
         kept = np.sqrt(np.maximum(1 - noise_hu**2 / (power + 1e-3), how.least_power_kept))
         detail *= 1 - (1 - kept) * np.exp(-((detail / (how.beyond_noise * noise_hu)) ** 2))
     return np.where(inside, background + gain * detail, hu)
-
-
-def _averaging(mask: Mask, sigma_px: float) -> Callable[[Floats], Floats]:
-    """A Gaussian mean over the masked pixels only."""
-    rows, columns = (_gaussian(length, sigma_px) for length in mask.shape)
-    weight = resampling.apply(rows, columns, mask) + 1e-6
-    return lambda plane: resampling.apply(rows, columns, plane * mask) / weight
-
-
-@lru_cache(16)
-def _gaussian(length: int, sigma_px: float) -> csr_array:
-    return resampling.gaussian(length, np.arange(length, dtype=float), sigma_px)

@@ -109,11 +109,12 @@ class Harmoniser:
         measured: Measured | None,
         how: Harmonising,
     ) -> None:
-        self._corrections, self._pixel_mm, self._how = Corrections.of(measured, how), pixel_mm, how
+        self._corrections, self.pixel_mm, self._how = Corrections.of(measured, how), pixel_mm, how
+        self.noise_hu = measured and measured.noise_hu
         self.rows, self.columns = map(self._axis, shape, spacing_mm)
 
     def _axis(self, length: int, step_mm: float) -> _Axis:
-        step = self._pixel_mm / step_mm
+        step = self.pixel_mm / step_mm
         count = max(round(length / step), 1)
         positions = (length - 1) / 2 + (np.arange(count) - (count - 1) / 2) * step
         linear = resampling.linear(np.arange(length, dtype=float), positions)
@@ -132,7 +133,7 @@ class Harmoniser:
         """With noise and slice thickness corrected too. `lungs` is on the new pixels."""
         noise_hu, gain = self._corrections.noise_removed_hu, self._corrections.contrast_gain
         return equalise_contrast(
-            self.smoothed(hu), lungs, self._pixel_mm, noise_hu, gain, self._how.contrast
+            self.smoothed(hu), lungs, self.pixel_mm, noise_hu, gain, self._how.contrast
         )
 
     def mask(self, mask: Mask, keep_specks: bool = False) -> Mask:

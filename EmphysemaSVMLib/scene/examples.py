@@ -7,6 +7,7 @@ import vtk
 
 from EmphysemaSVMLib.core.classes import EMPHYSEMA, NORMAL, RESULT_TAG, recognise
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.reports.segments import style_of
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.images import image_from_segment
 from EmphysemaSVMLib.scene.nodes import Node, segments_of
@@ -24,7 +25,7 @@ def example_segments(volume: Node) -> Node:
     node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
     for label, name in enumerate((NORMAL, EMPHYSEMA), 1):
         if name not in suggest_classes(node).values():
-            node.GetSegmentation().AddSegment(new_segment(name, label))
+            node.GetSegmentation().AddSegment(new_segment(style_of(name, label)))
     return node
 
 

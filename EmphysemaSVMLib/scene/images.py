@@ -99,11 +99,13 @@ def give_voxels(node: Node, stored: Array, grid: Grid) -> None:
     node.SetAndObserveImageData(_holding(vtk.vtkImageData(), stored, (0, 0, 0)))
 
 
-def segment_layer(stored: Array, box: Box, grid: Grid) -> vtk.vtkImageData:
-    """A copy of one box of the (K, J, I) array, as segments keep their voxels."""
+def segment_layer(oriented: Array, box: Box, grid: Grid) -> vtk.vtkImageData:
+    """A copy of one box of an oriented array, as segments keep their voxels."""
     layer = slicer.vtkOrientedImageData()
     layer.SetImageToWorldMatrix(ijk_to_ras(grid))
-    return _holding(layer, stored[box].copy(), [span.start for span in box])
+    ends = grid.index_of([s.start for s in box]), grid.index_of([s.stop - 1 for s in box])
+    first = np.min(ends, axis=0).astype(int)[::-1].tolist()
+    return _holding(layer, grid.stored(oriented[box]).copy(), first)
 
 
 def _holding(data: vtk.vtkImageData, stored: Array, first: Sequence[int]) -> vtk.vtkImageData:

@@ -10,10 +10,12 @@ Node = Any
 """An MRML node. VTK's wrappers carry no types."""
 
 SEGMENTATION = "Emphysema"
+HOLES = "Emphysema holes"
 LABELMAP = "Emphysema labels"
 TABLE = "Emphysema by region"
 PROBABILITY = "Emphysema probability"
 EXAMPLES = "Emphysema examples"
+RESULTS = (SEGMENTATION, HOLES)
 
 _ROLE = "EmphysemaSVM.Role"
 _SOURCE = "EmphysemaSVMSource"

@@ -10,10 +10,11 @@ import slicer.util
 import vtk
 
 from EmphysemaSVMLib.analysis import Detection
-from EmphysemaSVMLib.core.arrays import Array, Box
+from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.core.classes import NORMAL, describe
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
-from EmphysemaSVMLib.reports.table import Cell, Table, full_table, remarks
+from EmphysemaSVMLib.reports.segments import HOLES, Style, style_of
+from EmphysemaSVMLib.reports.table import Cell, Table, full_table, grade_sentence, remarks
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.images import give_voxels, lies_on, segment_layer
 from EmphysemaSVMLib.scene.nodes import Node, output
@@ -21,7 +22,7 @@ from EmphysemaSVMLib.scene.segments import fill_segmentation
 
 MODEL_KEY, SENSITIVITY_KEY = "EmphysemaSVM.Model", "EmphysemaSVM.Sensitivity"
 """Attributes of the table node, which say where its figures came from."""
-REMARKS_KEY = "EmphysemaSVM.Remarks"
+GRADE_KEY, REMARKS_KEY = "EmphysemaSVM.Grade", "EmphysemaSVM.Remarks"
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Outputs:
     labelmapNode: Node
     tableNode: Node
     detection: Detection
+    holesNode: Node
 
 
 def fill_outputs(
@@ -46,32 +48,28 @@ def fill_outputs(
     grid, classes = detection.scan.grid, detection.model.classes
     if not lies_on(volume, grid):
         raise EmphysemaSVMError("The CT was moved or resampled after detection. Detect again.")
-    labels, lungs = _stored_labels(detection)
-    segmentation = output(volume, nodes.SEGMENTATION, "vtkMRMLSegmentationNode", segmentation)
-    segmentation.SetReferenceImageGeometryParameterFromVolumeNode(volume)
-    fill_segmentation(segmentation, segment_layer(labels, lungs, grid), classes)
+    labels = grid.orient(np.zeros(grid.size[::-1], np.uint8))
+    labels[detection.anatomy.box] = detection.emphysema.labels[detection.anatomy.box]
+
+    def fill(role: str, array: Array, styles: dict[str, Style], chosen: Node = None) -> Node:
+        node = output(volume, role, "vtkMRMLSegmentationNode", chosen)
+        node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
+        fill_segmentation(node, segment_layer(array, detection.anatomy.box, grid), styles)
+        return node
+
+    styles = {name: style_of(name, label) for label, name in enumerate(classes, 1)}
+    segmentation = fill(nodes.SEGMENTATION, labels, styles, segmentation)
+    holes = fill(nodes.HOLES, detection.emphysema.holes.view(np.uint8), {"holes": HOLES})
     labelmap = output(volume, nodes.LABELMAP, "vtkMRMLLabelMapVolumeNode", labelmap)
-    give_voxels(labelmap, labels, grid)
+    give_voxels(labelmap, grid.stored(labels), grid)
     _colour(labelmap, output(volume, "Emphysema colours", "vtkMRMLColorTableNode"), classes)
     table = output(volume, nodes.TABLE, "vtkMRMLTableNode", table)
     fill_table(table, *full_table(detection.findings))
     table.SetAttribute(MODEL_KEY, detection.model.name)
     table.SetAttribute(SENSITIVITY_KEY, f"{detection.emphysema.sensitivity:.2f}")
+    table.SetAttribute(GRADE_KEY, grade_sentence(detection.findings))
     table.SetAttribute(REMARKS_KEY, "\n".join(remarks(detection.findings)))
-    return Outputs(volume, segmentation, labelmap, table, detection)
-
-
-def _stored_labels(detection: Detection) -> tuple[Array, Box]:
-    """The labels in the volume's own order, and the lungs' box in it.
-
-    `detection.labels` would write every voxel of the CT, and most lie outside the lungs.
-    """
-    grid, box = detection.scan.grid, detection.anatomy.box
-    labels = np.zeros(grid.size[::-1], np.uint8)
-    grid.orient(labels)[box] = detection.emphysema.labels[box]
-    first, last = grid.index_of([s.start for s in box]), grid.index_of([s.stop - 1 for s in box])
-    spans = map(sorted, zip(first[::-1], last[::-1], strict=True))
-    return labels, tuple(slice(int(low), int(high) + 1) for low, high in spans)
+    return Outputs(volume, segmentation, labelmap, table, detection, holes)
 
 
 def _colour(labelmap: Node, colours: Node, classes: Sequence[str]) -> None:

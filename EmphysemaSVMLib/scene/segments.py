@@ -1,15 +1,15 @@
 """Our segments in a segmentation node. What the user made or changed is never replaced."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import slicer
 import vtk
 
-from EmphysemaSVMLib.core.classes import NORMAL, RESULT_TAG, describe
+from EmphysemaSVMLib.core.classes import RESULT_TAG
 from EmphysemaSVMLib.core.morphology import bounding_box
-from EmphysemaSVMLib.reports.segments import terminology
+from EmphysemaSVMLib.reports.segments import Style
 from EmphysemaSVMLib.scene.images import voxels
 from EmphysemaSVMLib.scene.nodes import Node, segments_of
 
@@ -17,15 +17,15 @@ _LABELMAP = "Binary labelmap"
 _CHECKSUM_TAG = "EmphysemaSVM.Checksum"
 
 
-def fill_segmentation(node: Node, layer: vtk.vtkImageData, classes: Sequence[str]) -> None:
-    """Replace our untouched segments with one for each class, all on `layer`."""
+def fill_segmentation(node: Node, layer: vtk.vtkImageData, segments: Mapping[str, Style]) -> None:
+    """Replace our untouched segments with these, by ID. They are labels 1, 2… of `layer`."""
     segmentation = node.GetSegmentation()
     node.CreateDefaultDisplayNodes()
     display = node.GetDisplayNode()
     with slicer.util.NodeModify(node):
         earlier = _withdraw(node)
-        for label, name in enumerate(classes, 1):
-            segment = new_segment(name, label)
+        for label, (name, style) in enumerate(segments.items(), 1):
+            segment = new_segment(style)
             segment.SetLabelValue(label)
             segment.AddRepresentation(_LABELMAP, layer)
             segment.SetTag(RESULT_TAG, "1")
@@ -35,17 +35,16 @@ def fill_segmentation(node: Node, layer: vtk.vtkImageData, classes: Sequence[str
                 identifier += "+"
             segmentation.AddSegment(segment, identifier)
             display.SetSegmentVisibility(identifier, earlier.get(segment.GetName(), True))
-            if name == NORMAL:  # an outline only, so that the lung's texture stays readable
+            if not style.filled:
                 display.SetSegmentVisibility2DFill(identifier, False)
                 display.SetSegmentOpacity3D(identifier, 0.12)
 
 
-def new_segment(name: str, label: int) -> Node:
-    """An empty segment with a class's title, colour and code."""
-    tissue, segment = describe(name, label), slicer.vtkSegment()
-    segment.SetName(tissue.title)
-    segment.SetColor([channel / 255 for channel in tissue.colour])
-    segment.SetTerminology(terminology(name, label))
+def new_segment(style: Style) -> Node:
+    segment = slicer.vtkSegment()
+    segment.SetName(style.title)
+    segment.SetColor([channel / 255 for channel in style.colour])
+    segment.SetTerminology(style.terminology)
     return segment
 
 

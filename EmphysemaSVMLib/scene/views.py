@@ -28,8 +28,8 @@ def show(outputs: Outputs) -> None:
     volume.GetDisplayNode().SetWindowLevel(_LUNG_WINDOW, _LUNG_LEVEL)
     slicer.util.setSliceViewerLayers(background=volume, fit=True)
     for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):
-        if nodes.has_role(node, nodes.SEGMENTATION):  # not another CT's result
-            node.SetDisplayVisibility(node is outputs.segmentationNode)
+        if any(nodes.has_role(node, role) for role in nodes.RESULTS):  # not another CT's result
+            node.SetDisplayVisibility(node in (outputs.segmentationNode, outputs.holesNode))
     for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode"):
         if nodes.has_role(node, nodes.PROBABILITY):  # of an earlier run, or of another CT
             node.GetScene().RemoveNode(node)

@@ -108,6 +108,11 @@ class Classifier:
         """(tile, class)"""
         return calibrated(self.decisions(features), self.calibration)
 
+    def log_odds(self, features: Floats) -> Floats:
+        """(tile,) of the second of two classes."""
+        first, second = (self.decisions(features) @ self.calibration[:-1] + self.calibration[-1]).T
+        return second - first
+
     @property
     def parameters(self) -> dict[str, Any]:
         return {"kernel": self.kernel.name, "C": self.c, **self.kernel.parameters}

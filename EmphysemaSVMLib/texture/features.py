@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from EmphysemaSVMLib.core.arrays import Array, Floats, Mask
-from EmphysemaSVMLib.texture import density, gldm, glrlm, holes, sgldm
+from EmphysemaSVMLib.texture import density, gldm, glrlm, holes, lesions, sgldm
 from EmphysemaSVMLib.texture.directions import ANGLES
 from EmphysemaSVMLib.texture.texture import Texture
 from EmphysemaSVMLib.texture.tiles import Tiles
@@ -15,7 +15,7 @@ from EmphysemaSVMLib.texture.tiles import Tiles
 AnyTexture = TypeVar("AnyTexture", bound=Texture)
 
 _ON_GREY_LEVELS = {"sgldm": sgldm, "glrlm": glrlm, "gldm": gldm}
-_ON_HU = {"density": density, "holes": holes}
+_ON_HU = {"density": density, "holes": holes, "lesions": lesions}
 _PIXELS_PER_BATCH = 2**19  # few, long calls let threads run side by side
 _GROWS_WITH_AREA = np.array([name.endswith("non_uniformity") for name in glrlm.MEASURES])
 
@@ -41,9 +41,14 @@ def features(tiles: Tiles, texture: Texture) -> Floats:
 
 
 def _features(tiles: Tiles, texture: Texture) -> Floats:
-    levels = grey_levels(tiles, texture)
+    graded = _ON_GREY_LEVELS.keys() & set(texture.feature_sets)
+    levels = grey_levels(tiles, texture) if graded else None
     columns = []
     for name in texture.feature_sets:
+        if name == "lesions":
+            assert tiles.lesions is not None, "only a plane can cut these tiles"
+            columns.append(tiles.lesions)
+            continue
         if name in _ON_HU:
             columns.append(_ON_HU[name].compute(tiles.hu, tiles.mask, texture))
             continue

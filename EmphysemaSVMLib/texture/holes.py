@@ -27,7 +27,7 @@ def compute(hu: Floats, mask: Mask, texture: Texture) -> Floats:
     up in every direction, so a streak has none. The central measures tie the answer to the
     middle of the tile, which is where it will be drawn.
     """
-    scales, pixel_mm = texture.spots, texture.pixel_mm
+    scales, pixel_mm = texture.scales, texture.pixel_mm
     assert pixel_mm is not None
     size, weight, tissue = hu.shape[1], mask.astype(np.float32), log_tissue(hu, texture.tissue)
     median = percentiles(tissue, mask, [50])[:, :, None]

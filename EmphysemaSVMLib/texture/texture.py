@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from EmphysemaSVMLib.core.constants import Constants, within
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError, require_within
 
-FEATURE_SETS = ("sgldm", "glrlm", "gldm", "density", "holes")
+FEATURE_SETS = ("sgldm", "glrlm", "gldm", "density", "holes", "lesions")
 
 
 @dataclass(frozen=True)
@@ -18,13 +18,15 @@ class Tissue(Constants):
     """The neighbours of a pixel above this are left out too: small airways lie there."""
     min_share: float = within(0.15, 0.001, 1)
     """Of a tile, for it to have a texture to speak of."""
+    floor_hu: float = within(-1000, -5000, -900)
+    """Nothing is emptier than air, and an SVM must not meet what it never saw."""
     lowest_hu: float = within(-1010, -1020, -900)
     noise_floor_hu: float = within(40, 21, 1000)
     """Keeps the logarithm of density steady near air."""
 
 
 @dataclass(frozen=True)
-class Spots(Constants):
+class Scales(Constants):
     """The scales of the "holes" feature set."""
 
     small_mm: float = within(1.1, 0.1, 20)
@@ -38,8 +40,31 @@ class Spots(Constants):
 
 
 @dataclass(frozen=True)
+class Lesions(Constants):
+    """How single holes are looked for. Amounts of tissue are in HU above air."""
+
+    dense: float = within(380, 100, 1000)
+    wall: float = within(650, 100, 2000)
+    noise_floor: float = within(50, 1, 1000)
+    usual_noise_hu: float = within(3.5, 0.1, 100)
+    """Where there is no soft tissue to measure it in. No scan counts as quieter."""
+    smoothing_mm: float = within(0.9, 0.1, 10)
+    background_mm: float = within(7, 1, 50)
+    rings_mm: tuple[float, ...] = within((2.2, 3.3, 4.4, 6, 8, 10.5), 0.5, 30)
+    vessels_mm: tuple[float, float] = within((3, 9), 0.5, 50)
+    least_depth: float = within(8, 0, 1000)
+    least_loss: float = within(0.08, 0, 1)
+    even_loss: float = within(0.4, 0, 1)
+    odds_per_loss: float = within(25, 0, 1000)
+    """These two judge a spot by its depth alone, for a model with no SVM for spots."""
+    ignored_below: float = within(-4, -20, -0.1)
+    """Log odds."""
+    gather_mm: tuple[float, float] = within((3.5, 7), 0.5, 50)
+
+
+@dataclass(frozen=True)
 class Texture(Constants):
-    feature_sets: tuple[str, ...] = ("glrlm", "density", "holes")
+    feature_sets: tuple[str, ...] = ("glrlm", "density", "holes", "lesions")
     tile_px: int = 20
     pixel_mm: float | None = 1.1
     """None takes the median of the training images."""
@@ -50,7 +75,8 @@ class Texture(Constants):
     parenchyma_only: bool = True
     """Leave vessels and chest wall out of each tile."""
     tissue: Tissue = Tissue()
-    spots: Spots = Spots()
+    scales: Scales = Scales()
+    lesions: Lesions = Lesions()
 
     def __post_init__(self) -> None:
         super().__post_init__()

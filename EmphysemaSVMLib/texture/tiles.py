@@ -17,16 +17,20 @@ class Tiles:
 
     hu: Floats
     mask: Mask
+    lesions: Floats | None = None
+    """(tile, feature) of the "lesions" set, which sees the whole plane."""
 
     @classmethod
     def join(cls, parts: Sequence["Tiles"]) -> "Tiles":
-        return cls(np.concatenate([p.hu for p in parts]), np.concatenate([p.mask for p in parts]))
+        columns = zip(*((p.hu, p.mask, p.lesions) for p in parts), strict=True)
+        return cls(*(None if own[0] is None else np.concatenate(own) for own in columns))  # type: ignore[arg-type]
 
     def __len__(self) -> int:
         return len(self.hu)
 
     def __getitem__(self, which: Array | slice) -> "Tiles":
-        return Tiles(self.hu[which], self.mask[which])
+        lesions = None if self.lesions is None else self.lesions[which]
+        return Tiles(self.hu[which], self.mask[which], lesions)
 
 
 def starts(length: int, tile_px: int, stride_px: int) -> Ints:

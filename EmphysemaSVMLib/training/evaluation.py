@@ -24,7 +24,7 @@ def evaluate(
     model = chosen_model(model)
     inside = model.card.get("recipe", {}).get("tiles_inside", False)
     recipe = Recipe(model.method, tiles_inside=inside)
-    labelled = label_tiles(regions, recipe, progress, limit=False)
+    labelled = label_tiles(regions, recipe, progress, limit=False, base=model)
     unknown = [name for name in labelled.class_names if name not in (*model.classes, EMPHYSEMA)]
     if unknown and NORMAL not in labelled.class_names:  # one of them may be meant as normal
         raise EmphysemaSVMError(

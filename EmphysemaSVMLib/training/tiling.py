@@ -12,8 +12,10 @@ from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.morphology import bounding_box
 from EmphysemaSVMLib.core.progress import Progress, in_threads, silent
 from EmphysemaSVMLib.emphysema.method import Method
+from EmphysemaSVMLib.emphysema.model import Model, bundled_model
 from EmphysemaSVMLib.emphysema.planes import Plane
 from EmphysemaSVMLib.scanner.harmonising import Harmoniser
+from EmphysemaSVMLib.svm.classifier import Classifier
 from EmphysemaSVMLib.texture import tiles
 from EmphysemaSVMLib.texture.tiles import Tiles
 from EmphysemaSVMLib.training.recipe import Recipe
@@ -34,23 +36,33 @@ class LabelledTiles:
     regions: Ints
     weights: Floats
     group_kind: str = "subject"
+    spotter: Classifier | None = None
 
 
 def label_tiles(
-    regions: Sequence[Region], recipe: Recipe, progress: Progress = silent, limit: bool = True
+    regions: Sequence[Region],
+    recipe: Recipe,
+    progress: Progress = silent,
+    limit: bool = True,
+    base: Model | None = None,
 ) -> LabelledTiles:
-    """With `limit`, the recipe's `max_tiles` are shared evenly among classes, then regions."""
+    """With `limit`, the recipe's `max_tiles` are shared evenly among classes, then regions.
+
+    Spots are judged by the SVM of `base`, or else by that of the bundled model.
+    """
     if not checked_regions(regions):
         raise EmphysemaSVMError("There are no examples. Add labelled segments or images.")
     method = recipe.method
     if method.pixel_mm is None:
         method = replace(method, pixel_mm=float(np.median([r.spacing_mm for r in regions])))
 
+    spotter = (base or bundled_model()).spotter if "lesions" in method.feature_sets else None
+
     def cut(region: Region) -> Tiles:
-        found = region_tiles(region, method, recipe.tiles_inside)
+        found = region_tiles(region, method, spotter, recipe.tiles_inside)
         if len(found) < _FEW_TILES and not recipe.tiles_inside:
             # Detection's tiles can fall anywhere on a small dab, so learn it at more offsets.
-            found = region_tiles(region, method, per_width=2 * _TILES_PER_WIDTH)
+            found = region_tiles(region, method, spotter, per_width=2 * _TILES_PER_WIDTH)
         return found[evenly(len(found), recipe.max_tiles)] if limit else found
 
     parts = in_threads(cut, regions, progress, "Cutting tiles")
@@ -74,28 +86,44 @@ def label_tiles(
     if len(subjects) == 1:
         groups, kind = region, "region"
     return LabelledTiles(
-        kept, method, names, classes[region], groups, region, np.ones(len(kept)), kind
+        kept, method, names, classes[region], groups, region, np.ones(len(kept)), kind, spotter
     )
 
 
 def region_tiles(
-    region: Region, method: Method, inside: bool = False, per_width: int = _TILES_PER_WIDTH
+    region: Region,
+    method: Method,
+    spotter: Classifier | None = None,
+    inside: bool = False,
+    per_width: int = _TILES_PER_WIDTH,
 ) -> Tiles:
-    stride = max(method.tile_px // per_width, 1)
-    return Tiles.join([_crop_tiles(crop, region, method, inside, stride) for crop in region.crops])
+    stride, parts = max(method.tile_px // per_width, 1), []
+    for crop in region.crops:
+        plane, painted = crop_plane(crop, region, method, inside)
+        starts = tile_starts(plane, painted, method, stride, inside, bool(crop.painted.all()))
+        parts.append(plane.judged(spotter).tiles(*starts, method))
+    return Tiles.join(parts)
 
 
-def _crop_tiles(crop: Crop, region: Region, method: Method, inside: bool, stride: int) -> Tiles:
+def crop_plane(
+    crop: Crop, region: Region, method: Method, inside: bool = False
+) -> tuple[Plane, Mask]:
+    """The plane, and what is painted on it."""
     assert method.pixel_mm is not None
-    size = method.tile_px
     hu, measured = (crop.slab, region.measured) if method.harmonise else (crop.hu, None)
     harmoniser = Harmoniser(
         hu.shape, region.spacing_mm, method.pixel_mm, measured, method.harmonising
     )
     plane = Plane.of(hu, crop.painted if inside else crop.lungs, harmoniser, method)
-    painted = harmoniser.mask(crop.painted, keep_specks=True)
+    return plane, harmoniser.mask(crop.painted, keep_specks=True)
+
+
+def tile_starts(
+    plane: Plane, painted: Mask, method: Method, stride: int, inside: bool, is_patch: bool
+) -> tuple[Ints, Ints]:
+    size = method.tile_px
     # A patch's label speaks of the patch as a whole: its tiles neither overhang nor overlap.
-    reach, stride = (size, size) if inside or crop.painted.all() else (1, stride)
+    reach, stride = (size, size) if inside or is_patch else (1, stride)
     rows, columns = (_starts(span, size, stride, reach) for span in bounding_box(painted, (0, 0)))
     chosen = painted[np.ix_(*(np.minimum(first + size // 2, n - 1) for first, n in
                               zip((rows, columns), painted.shape, strict=True)))]  # fmt: skip
@@ -107,7 +135,7 @@ def _crop_tiles(crop: Crop, region: Region, method: Method, inside: bool, stride
     row, column = np.nonzero(
         chosen & (share > 0 if inside else share / area >= method.tissue.min_share)
     )
-    return plane.tiles(rows[row], columns[column], size)
+    return rows[row], columns[column]
 
 
 def _starts(span: slice, size: int, stride: int, reach: int) -> Ints:

@@ -55,7 +55,7 @@ def train(
             f'Refining "{base.name}" needs its own features, tiles and SVM kernel. '
             "To change those, train from scratch (refine=False)."
         )
-    labelled = label_tiles(regions, recipe, part(progress, 0, 0.1))
+    labelled = label_tiles(regions, recipe, part(progress, 0, 0.1), base=base)
     return train_tiles(labelled, recipe, base, name, part(progress, 0.1, 1))
 
 
@@ -108,7 +108,9 @@ def train_tiles(
         "version": __version__,
         "use": "Research use only; not for diagnosis.",
         "refines": base and base.summary(),
-        "credits": base.card.get("credits", []) if base else [],
+        "credits": (base or bundled_model()).card.get("credits", [])
+        if base or labelled.spotter
+        else [],
         "recipe": {key: value for key, value in asdict(recipe).items() if key != "method"},
         "tiles": dict(
             zip(labelled.class_names, np.bincount(labelled.classes).tolist(), strict=True)
@@ -118,7 +120,7 @@ def train_tiles(
         "notes": notes,
     }
     method = method_for(layout.folds != NO_FOLD)
-    model = Model(name, method, classes, detector, subtyper, card)
+    model = Model(name, method, classes, detector, subtyper, card, labelled.spotter)
     report = {**model.summary(), "settings": method.choices(), **card}
     return Training(model, report | {"search": [_row(outcome) for outcome in outcomes]}, held_out)
 

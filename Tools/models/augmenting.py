@@ -13,8 +13,8 @@ from EmphysemaSVMLib.core.arrays import Array, Floats
 from EmphysemaSVMLib.scanner.noise import noise_hu
 from EmphysemaSVMLib.training.regions import Crop, Region
 
+_GRAIN_SHARE, _STREAK_SHARE = 0.42, 0.3
 _QUIET_HU = 3.5  # the noise of a patch, which has no soft tissue to measure it in
-_PATCH_MM = 22.3
 
 
 def _changed(region: Region, change: Callable[[Crop], Array]) -> Region:
@@ -68,20 +68,54 @@ def shaded(region: Region, rng: Generator) -> Region:
     return _changed(region, shade)
 
 
+def moved(region: Region, rng: Generator) -> Region:
+    """A heartbeat or a breath: vessels and the heart's border throw light and dark flares."""
+
+    def flare(crop: Crop) -> Floats:
+        spacing = np.array(region.spacing_mm)
+        bright = ndimage.gaussian_filter(np.clip(crop.slab + 700.0, 0, 700), 1.2 / spacing)
+        way = np.exp(2j * np.pi * rng.random()) * rng.uniform(2.5, 6)
+        shift = np.rint(np.array([way.real, way.imag]) / spacing).astype(int)
+        doubled = 2 * bright - np.roll(bright, shift, (0, 1)) - np.roll(bright, -shift, (0, 1))
+        where = ndimage.gaussian_filter(rng.standard_normal(bright[::8, ::8].shape), 3 / spacing)
+        where = np.kron(where / where.std(), np.ones((8, 8)))[: len(bright), : bright.shape[1]]
+        return crop.slab + rng.uniform(0.1, 0.25) * where.clip(0, 1) * doubled * crop.lungs
+
+    return _changed(region, flare)
+
+
 def noisy(region: Region, rng: Generator) -> Region:
-    """20 to 50 HU of noise, from the fine grain of back-projection to a coarse mottle."""
-    shape, (row_mm, column_mm) = (
-        np.max([(80, 80), *(c.slab.shape for c in region.crops)], 0),
-        region.spacing_mm,
-    )
-    cycles = np.hypot(fft.fftfreq(shape[0], row_mm)[:, None], fft.rfftfreq(shape[1], column_mm))
-    gain = cycles ** rng.uniform(0, 0.6) * np.exp(-((cycles / rng.uniform(0.4, 0.8)) ** 2))
+    """From the fine grain of back-projection to coarse blotches and streaks."""
+    shape = np.max([(80, 80), *(crop.slab.shape for crop in region.crops)], 0)
+    row_mm, column_mm = region.spacing_mm
+    down, across = fft.fftfreq(shape[0], row_mm)[:, None], fft.rfftfreq(shape[1], column_mm)
+    cycles, kind = np.hypot(down, across), rng.random()
+    if kind < _GRAIN_SHARE:
+        gain = cycles ** rng.uniform(0, 0.6) * np.exp(-((cycles / rng.uniform(0.4, 0.8)) ** 2))
+        sd_hu = rng.uniform(20, 65)
+    elif kind < 1 - _STREAK_SHARE:
+        gain, sd_hu = (
+            np.exp(-2 * (np.pi * cycles * rng.uniform(0.6, 1.4)) ** 2),
+            rng.uniform(12, 45),
+        )
+    else:
+        angle = rng.normal(0, 0.4)
+        along = (across * np.cos(angle) + down * np.sin(angle)) * rng.uniform(5, 35)
+        gain = np.exp(-2 * np.pi**2 * ((cycles * rng.uniform(0.6, 1.5)) ** 2 + along**2))
+        sd_hu = rng.uniform(12, 35)
     field = fft.irfft2(fft.rfft2(rng.standard_normal(shape)) * gain, shape)
-    field *= rng.uniform(20, 50) / field.std()
+    field *= sd_hu / field.std()
     added = noise_hu(field[None], region.spacing_mm, region.measured) or 0
     total = math.hypot(region.measured.noise_hu or _QUIET_HU, added)
     region = _changed(region, lambda c: c.slab + field[: c.slab.shape[0], : c.slab.shape[1]])
     return replace(region, measured=replace(region.measured, noise_hu=total))
+
+
+def miscalibrated(
+    region: Region, rng: Generator, range_hu: tuple[float, float] = (-6, 28)
+) -> Region:
+    """Air inside the body is not quite what was measured. So the SVM leans on contrast."""
+    return _changed(region, lambda crop: crop.slab + rng.uniform(*range_hu))
 
 
 def walled(region: Region, rng: Generator) -> Region:
@@ -93,35 +127,6 @@ def walled(region: Region, rng: Generator) -> Region:
         return crop.slab * (1 - _step(beyond))
 
     return _changed(region, wall)
-
-
-def with_holes(region: Region, rng: Generator) -> Region:
-    """A patch from a random place in healthy lung, with a simulated lesion at its centre."""
-    while True:
-        crop = region.crops[rng.integers(len(region.crops))]
-        size = np.rint(_PATCH_MM / np.array(region.spacing_mm)).astype(int)
-        corner = rng.integers(np.array(crop.slab.shape) - size + 1)
-        box = tuple(map(slice, corner, corner + size))
-        hu, lungs = crop.slab[box], crop.lungs[box]
-        middle = tuple(slice(n // 2 - 2, n // 2 + 3) for n in size)
-        if lungs[middle].all() and hu[middle].mean() < -780:
-            break
-    y, x = _offsets_mm(hu.shape, region)
-    loss = holes(y, x, rng) * lungs
-    destroyed = hu - loss * np.clip(hu + rng.uniform(965, 1000), 0, 250)
-    return replace(region, crops=(Crop(hu, destroyed, lungs, np.ones_like(lungs)),))
-
-
-def holes(y: Floats, x: Floats, rng: Generator) -> Floats:
-    """The share of tissue lost to one to five holes of 4 to 14 mm, the first near the origin."""
-    loss = np.zeros(y.shape)
-    for reach_mm in (3, *[11] * rng.binomial(4, 0.4)):
-        dy, dx = y - rng.uniform(-reach_mm, reach_mm), x - rng.uniform(-reach_mm, reach_mm)
-        turned = (dy + 1j * dx) * np.exp(1j * rng.uniform(0, np.pi))
-        stretch, radius_mm = rng.uniform(0.75, 1.3), 2.2 * (7 / 2.2) ** rng.random()
-        inside_mm = radius_mm - np.hypot(turned.real * stretch, turned.imag / stretch)
-        loss = np.maximum(loss, rng.uniform(0.65, 1) * _step(inside_mm))
-    return loss
 
 
 def _offsets_mm(shape: tuple[int, ...], region: Region) -> Floats:

@@ -1,39 +1,65 @@
 """Rebuild the bundled models. From the repository root: python -m Tools.models.rebuild"""
 
 import sys
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
+
+from EmphysemaSVMLib.core.version import __version__
 from EmphysemaSVMLib.emphysema.model import bundled_path
 from EmphysemaSVMLib.svm.kernels import PARAMETERS
+from EmphysemaSVMLib.svm.scores import score
 from EmphysemaSVMLib.training.summary import card_text
-from Tools.models import examples, recipe
+from Tools.models import recipe
+from Tools.models.examples import Example, gather
 
+_BLOCKS, _FOLDS = 10, 5
 _NOTES = [
     "The scores are for the 1,337 unchanged patches in block folds; README.md beside the bundled "
-    "models gives those on whole scans. The tile counts include varied copies.",
+    "models gives those on whole scans. The tile counts are of the pool that was drawn from.",
 ]
 _CREDITS = [
-    "Patches and their labels: the Chest Imaging Platform, Brigham and Women's Hospital, under "
-    "https://github.com/acil-bwh/ChestImagingPlatform/blob/develop/License.txt",
-    "Clean slices (model-labelled): eight patients from The Cancer Imaging Archive, CC BY 3.0 and "
-    "4.0. README.md beside the bundled models lists the collections.",
+    "Patches and their labels: the Chest Imaging Platform, Brigham and Women's Hospital. Its "
+    "licence is in LICENSE-patches.txt beside the bundled models.",
+    "Clean and diseased slices (model-labelled): 15 patients from The Cancer Imaging Archive, "
+    "CC BY 3.0 and 4.0. README.md beside the bundled models lists the collections.",
 ]
+
+
+def _scores(examples: Sequence[Example], kernel: str) -> dict[str, Any]:
+    parts = []
+    for fold in range(_FOLDS):
+        blocks = range(fold, _BLOCKS, _FOLDS)
+        model = recipe.fit(recipe.without(examples, *map(str, blocks)), kernel)
+        for block in blocks:
+            names, channels = recipe.patch_channels(examples, model, block)
+            parts.append((names, channels, np.full(len(names), block)))
+    names, channels, groups = map(np.concatenate, zip(*parts, strict=True))
+    truth = np.array([recipe.CLASSES.index(recipe.SUBTYPES[name]) for name in names])
+    found = (channels[:, 0] > 0.5) * (1 + channels[:, 1:].argmax(axis=1))
+    scores = score(truth, found, channels[:, 0], groups, recipe.CLASSES, recipe.SEED)
+    return scores | {"folds": _FOLDS, "tuning_nested": False}
 
 
 def main(kernels: list[str]) -> None:
-    labelled, pool = examples.gather(recipe.SEED)
+    examples, tiles = gather(recipe.SEED), Counter[str]()
+    for example in examples:
+        tiles[recipe.SUBTYPES.get(example.name, example.name)] += len(example.starts[0])
     for kernel in kernels:
-        how = recipe.recipe(kernel)
-        model = recipe.fit(labelled, pool, how)
-        # Scores on hard and varied tiles would mean little to a reader.
-        scores = recipe.held_out(labelled, pool, how).scores()
-        card = model.card | {
-            "cross_validation": scores | {"folds": scores["groups"], "tuning_nested": True},
+        card = {
+            "version": __version__,
+            "use": "Research use only; not for diagnosis.",
+            "bundled": True,
+            "tiles": dict(tiles),
             "grouped_by": "block",
+            "cross_validation": _scores(examples, kernel),
             "notes": _NOTES,
             "credits": _CREDITS,
         }
-        model = replace(model, name=f"Bundled {kernel} model", card=card)
+        model = replace(recipe.fit(examples, kernel), card=card)
         model.save(bundled_path(kernel))
         print(card_text(model), end="\n\n", flush=True)
 

@@ -1,97 +1,160 @@
 """How a bundled model is fitted. The validation run uses the same steps on each fold."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.random import Generator
 
-from EmphysemaSVMLib.core.arrays import Array, Floats
-from EmphysemaSVMLib.core.classes import EMPHYSEMA, NORMAL, PARASEPTAL
-from EmphysemaSVMLib.emphysema.method import Method
+from EmphysemaSVMLib.core.arrays import Array, Floats, Ints, Mask
+from EmphysemaSVMLib.core.classes import CENTRILOBULAR, NORMAL, PANLOBULAR, PARASEPTAL
+from EmphysemaSVMLib.core.progress import in_threads
 from EmphysemaSVMLib.emphysema.model import Model
+from EmphysemaSVMLib.svm.classifier import Classifier
+from EmphysemaSVMLib.svm.fitting import Samples, TrainingPart
+from EmphysemaSVMLib.svm.folds import assign_folds
+from EmphysemaSVMLib.svm.kernels import Kernel
+from EmphysemaSVMLib.svm.search import tune
 from EmphysemaSVMLib.texture.features import features
-from EmphysemaSVMLib.training.evaluation import score_tiles
+from EmphysemaSVMLib.texture.tiles import Tiles
 from EmphysemaSVMLib.training.recipe import Recipe
-from EmphysemaSVMLib.training.tiling import LabelledTiles
-from EmphysemaSVMLib.training.trainer import train_tiles
-from Tools.models.examples import Examples
+from Tools.models.examples import CLEAN, CLUSTERED, DISEASED, METHOD, PATCH, SINGLE, Example
 
 SEED = 0
 SUBTYPES = {
     "NT": NORMAL,
-    **dict.fromkeys(("CL", "CL1", "CL2", "CL3"), "centrilobular"),
-    "PL": "panlobular",
+    **dict.fromkeys(("CL", "CL1", "CL2", "CL3"), CENTRILOBULAR),
+    "PL": PANLOBULAR,
     "PS": PARASEPTAL,
 }
-
-_RANDOM_PER_PATIENT = 250
-_HARD_PER_PATIENT = 300
-_HARD_ABOVE = -1.0  # the margin: a clean tile beyond it would not change the SVM
-
-
-def recipe(kernel: str) -> Recipe:
-    return Recipe(kernel=kernel, folds=3, refine=False, seed=SEED)
-
-
-def fit(
-    labelled: Examples, pool: Examples, how: Recipe, classes: Mapping[str, str] = SUBTYPES
-) -> Model:
-    """Learn from random clean tiles, then again with those that this first model finds hard."""
-    rng = np.random.default_rng(how.seed)
-    chosen = [labelled, _draw(pool, _RANDOM_PER_PATIENT, rng)]
-    middle = {name: values[0] for name, values in recipe(how.kernel).grid().middle().values.items()}
-    first = _train(Examples.join(chosen), how.changed(**middle, folds=2), {"NT": NORMAL})
-    decisions = first.detector.decisions(features(pool.tiles, how.method))[:, 0]
-    chosen.append(_draw(pool[decisions > _HARD_ABOVE], _HARD_PER_PATIENT, rng))
-    return _train(Examples.join(chosen), how, classes)
-
-
-def _draw(pool: Examples, per_patient: int, rng: np.random.Generator) -> Examples:
-    patients = [np.flatnonzero(pool.folds == fold) for fold in np.unique(pool.folds)]
-    return pool[np.concatenate([rng.permutation(rows)[:per_patient] for rows in patients])]
-
-
-def _train(examples: Examples, how: Recipe, classes: Mapping[str, str]) -> Model:
-    wanted = tuple(dict.fromkeys(classes.values()))
-    tiles = _labelled(examples, how.method, classes)
-    return train_tiles(tiles, how, classes=wanted if len(wanted) > 1 else None).model
-
-
-def _labelled(examples: Examples, method: Method, classes: Mapping[str, str]) -> LabelledTiles:
-    """What `classes` does not name is emphysema of no subtype."""
-    found = [classes.get(name, EMPHYSEMA) for name in examples.names]
-    names = tuple(name for name in dict.fromkeys([*classes.values(), EMPHYSEMA]) if name in found)
-    indices, folds = np.array([names.index(name) for name in found]), examples.folds
-    return LabelledTiles(examples.tiles, method, names, indices, folds, folds, examples.weights)
+CLASSES = tuple(dict.fromkeys(SUBTYPES.values()))
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """The unchanged patches, each classified by the model that was fitted without its block."""
+class Stage:
+    """How many rows of each source an SVM learns from, and how it is fitted."""
 
-    models: list[Model]
-    patches: Examples
-    channels: Floats
-    classes: Mapping[str, str]
-
-    @property
-    def names(self) -> Array:
-        return self.patches.names
-
-    def scores(self) -> dict[str, Any]:
-        model, everything = self.models[0], np.ones(len(self.channels), bool)
-        tiles = _labelled(self.patches, model.method, self.classes)
-        return score_tiles(tiles, model.classes, self.channels, everything)
+    rows: Mapping[str, int]
+    hard: int
+    """Further clean rows, among those that a first fit did not get clearly right."""
+    c: float
+    width: float
+    """σ over the root of the number of features."""
+    log_prior: float
+    """Added to the log odds: emphysema is far rarer in a lung than among these rows."""
 
 
-def held_out(
-    labelled: Examples, pool: Examples, how: Recipe, classes: Mapping[str, str] = SUBTYPES
-) -> HeldOut:
-    patches, models = labelled[labelled.original], []
-    vectors = features(patches.tiles, how.method)
-    channels = np.empty((len(vectors), len(set(classes.values()))))
-    for fold in np.unique(patches.folds):
-        models.append(fit(labelled[labelled.folds != fold], pool[pool.folds != fold], how, classes))
-        channels[patches.folds == fold] = models[-1].channels(vectors[patches.folds == fold])
-    return HeldOut(models, patches, channels, classes)
+SPOTTER = Stage(
+    {PATCH: 1400, CLEAN: 1200, SINGLE: 2000, CLUSTERED: 700, DISEASED: 500}, 2800, 2, 1.0, -1.5
+)
+DETECTOR = Stage(
+    {PATCH: 3000, CLEAN: 1500, SINGLE: 500, CLUSTERED: 700, DISEASED: 1800}, 3000, 3, 1.1, -0.3
+)
+SUBTYPER = Stage({PATCH: 3000}, 0, 2, 1.2, 0)
+_POOL_PER_PLANE = 60
+_HARD_ABOVE = -1.0  # the margin: a clean row beyond it would not change the SVM
+_MILD_WEIGHT = 2.0
+
+
+@dataclass(frozen=True)
+class Rows:
+    features: Floats
+    sources: Array
+    subjects: Array
+    names: Array
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], parts: Sequence[Floats]) -> "Rows":
+        counts = [len(part) for part in parts]
+        columns = zip(*((e.source, e.subject, e.name) for e in examples), strict=True)
+        return cls(np.concatenate(parts), *(np.repeat(column, counts) for column in columns))
+
+
+def fit(examples: Sequence[Example], kernel: str) -> Model:
+    """The SVM for spots is always RBF: it only supplies features to the one that the user chose."""
+    rng = np.random.default_rng(SEED)
+    spots = Rows.of(examples, [e.plane.spots.features[e.spots] for e in examples])
+    spotter = _two_classes(spots, SPOTTER, "rbf", rng)
+    tiles = tile_rows([_thinned(example, rng) for example in examples], spotter)
+    detector = _two_classes(tiles, DETECTOR, kernel, rng)
+    subtypes = np.array([CLASSES.index(SUBTYPES.get(name, NORMAL)) - 1 for name in tiles.names])
+    subtyper = _tuned(tiles, np.flatnonzero(subtypes >= 0), subtypes, SUBTYPER, kernel)
+    return Model(f"Bundled {kernel} model", METHOD, CLASSES, detector, subtyper, {}, spotter)
+
+
+def _thinned(example: Example, rng: Generator) -> Example:
+    kept = rng.permutation(len(example.starts[0]))[:_POOL_PER_PLANE]
+    return replace(example, starts=(example.starts[0][kept], example.starts[1][kept]))
+
+
+def tile_rows(examples: Sequence[Example], spotter: Classifier | None) -> Rows:
+    parts = in_threads(lambda e: e.plane.judged(spotter).tiles(*e.starts, METHOD), examples)
+    vectors = features(Tiles.join(parts), METHOD)
+    return Rows.of(examples, np.split(vectors, np.cumsum([len(part) for part in parts])[:-1]))
+
+
+def _two_classes(rows: Rows, stage: Stage, kernel: str, rng: Generator) -> Classifier:
+    """Learn from random clean rows, then again with those that this first fit finds hard."""
+    classes = (rows.names != "NT").astype(int)
+    chosen = np.concatenate(
+        [_drawn(rows, rows.sources == s, n, rng) for s, n in stage.rows.items()]
+    )
+    half = chosen[::2]
+    part = TrainingPart(_samples(rows, half, classes), np.ones(len(half), bool))
+    first = part.classifier(
+        _kernel(kernel, rows, stage), _cost(kernel, rows, stage), np.zeros((2, 2))
+    )
+    hard = rows.sources == CLEAN
+    hard[chosen] = False
+    hard[hard] = first.decisions(rows.features[hard])[:, 0] > _HARD_ABOVE
+    chosen = np.concatenate([chosen, _drawn(rows, hard, stage.hard, rng)])
+    fitted = _tuned(rows, chosen, classes, stage, kernel)
+    return replace(
+        fitted, calibration=fitted.calibration + np.array([[0, 0], [0, stage.log_prior]])
+    )
+
+
+def _drawn(rows: Rows, among: Mask, count: int, rng: Generator) -> Ints:
+    """As evenly from each subject as their rows allow."""
+    found = rng.permutation(np.flatnonzero(among))
+    ranks = np.empty(len(found))
+    for subject in np.unique(rows.subjects[found]):
+        own = rows.subjects[found] == subject
+        ranks[own] = np.arange(own.sum())
+    return found[np.argsort(ranks, kind="stable")[:count]]
+
+
+def _samples(rows: Rows, chosen: Ints, classes: Ints) -> Samples:
+    vectors, count = rows.features[chosen], classes[chosen].max() + 1
+    weights = np.where(rows.names[chosen] == "CL1", _MILD_WEIGHT, 1.0)
+    return Samples(lambda _: vectors, classes[chosen], count, weights, (1.0,) * count)
+
+
+def _kernel(name: str, rows: Rows, stage: Stage) -> Kernel:
+    count = rows.features.shape[1]
+    return Kernel(name, sigma=stage.width * count**0.5, gamma=0.25 / count, delta=1, degree=3)
+
+
+def _cost(name: str, rows: Rows, stage: Stage) -> float:
+    return stage.c / rows.features.shape[1] if name == "linear" else stage.c
+
+
+def _tuned(rows: Rows, chosen: Ints, classes: Ints, stage: Stage, kernel: str) -> Classifier:
+    """Its probabilities are calibrated on folds that keep each subject whole."""
+    groups = np.unique(rows.subjects[chosen], return_inverse=True)[1]
+    folds = assign_folds(groups, classes[chosen], 3, SEED)
+    how = Recipe(kernel=kernel, c=_cost(kernel, rows, stage)).changed(
+        **_kernel(kernel, rows, stage).parameters
+    )
+    return tune(_samples(rows, chosen, classes), folds, how.grid(), False).classifier
+
+
+def without(examples: Sequence[Example], *subjects: str) -> list[Example]:
+    return [example for example in examples if example.subject not in subjects]
+
+
+def patch_channels(examples: Sequence[Example], model: Model, block: int) -> tuple[Array, Floats]:
+    """The labels of one block's unchanged patches, and the model's answers."""
+    own = [each for each in examples if each.original and each.subject == str(block)]
+    rows = tile_rows(own, model.spotter)
+    return rows.names, model.channels(rows.features)

@@ -1,0 +1,52 @@
+"""Lesions put into a whole clean scan. Training simulates its own, differently, slice by slice."""
+
+import numpy as np
+from scipy import ndimage
+
+_FINE_MM = 0.35
+_BLUR_MM = 0.6
+_APART_MM = 24
+
+
+def sphere(shape, spacing_mm, centre, radius_mm):
+    """Its box of voxels, and the share of each that it fills as the scanner would see it."""
+    reach = np.ceil((radius_mm + 2) / spacing_mm).astype(int)
+    box = tuple(
+        slice(max(round(c) - r, 0), min(round(c) + r + 1, n))
+        for c, r, n in zip(centre, reach, shape, strict=True)
+    )
+    splits = np.ceil(spacing_mm / _FINE_MM).astype(int)
+    axes = [
+        ((np.arange(span.start * n, span.stop * n) + 0.5) / n - 0.5 - c) * mm
+        for span, n, c, mm in zip(box, splits, centre, spacing_mm, strict=True)
+    ]
+    fine = (sum(axis**2 for axis in np.ix_(*axes)) < radius_mm**2).astype(np.float32)
+    fine = ndimage.gaussian_filter(fine, _BLUR_MM * splits / spacing_mm)
+    cells = [n for span, k in zip(box, splits, strict=True) for n in (span.stop - span.start, k)]
+    return box, fine.reshape(cells).mean(axis=(1, 3, 5))
+
+
+def insert(found, kind, count=100, seed=0):
+    """The HU with "holes" or "cysts" in lung of -880 to -780 HU, and the voxels of each."""
+    rng, anatomy = np.random.default_rng(seed), found.anatomy
+    hu, spacing_mm = found.scan.hu.astype(np.float32), np.array(found.scan.grid.spacing_mm)
+    lungs, corner = anatomy.sides > 0, np.array([span.start for span in anatomy.box])
+    inside = np.argwhere(lungs[::1, ::2, ::2]) * (1, 2, 2)
+    centres, lesions = [], []
+    for at in inside[rng.integers(len(inside), size=200 * count)]:
+        radius_mm = rng.uniform(1.5, 4) if kind == "holes" else rng.uniform(2.5, 5)
+        depth_mm = anatomy.depth_mm(at[0])[tuple(at[1:] - corner[1:])]
+        placed = depth_mm > radius_mm + 4 if kind == "holes" else abs(depth_mm - radius_mm) < 0.7
+        if not placed or any(np.linalg.norm((at - c) * spacing_mm) < _APART_MM for c in centres):
+            continue
+        box, share = sphere(hu.shape, spacing_mm, at + rng.uniform(-0.5, 0.5, 3), radius_mm)
+        own = (share > share.max() / 2) & lungs[box]
+        if not own.any() or not -880 < np.median(hu[box][own]) < -780:
+            continue
+        taken = rng.uniform(0.3, 0.6) if kind == "holes" else 1
+        hu[box] -= taken * share * lungs[box] * (np.median(hu[box][own]) + 1000)
+        centres.append(at)
+        lesions.append((box, own))
+        if len(lesions) == count:
+            break
+    return hu, lesions

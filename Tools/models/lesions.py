@@ -1,0 +1,86 @@
+"""Simulated lesions, put into healthy slices before the scanner's blur and slice thickness."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+from scipy import ndimage
+
+from EmphysemaSVMLib.anatomy.pleura import depth_mm
+from EmphysemaSVMLib.core.arrays import Array, Floats
+from EmphysemaSVMLib.training.regions import Crop, Region
+
+_SITES = {False: (30, 20.0), True: (8, 40.0)}  # how many, and mm apart: single, and clustered
+_CYST_SHARE = 0.3
+
+
+def with_lesions(region: Region, clustered: bool, rng: Generator) -> tuple[Region, Floats]:
+    """One slice with holes and cysts, or clusters, and the share of tissue they took."""
+    (crop,), spacing = region.crops, np.array(region.spacing_mm)
+    hu, depth = (
+        crop.slab.astype(np.float32),
+        depth_mm(crop.lungs.astype(np.uint8), region.spacing_mm),
+    )
+    tissue = ndimage.gaussian_filter(hu, 1.5 / spacing) + 1000
+    thickness_mm = rng.choice([1.25, 3, 3, 5])
+    loss, free = np.zeros(hu.shape, np.float32), crop.painted & crop.lungs
+    grid_mm = np.indices(hu.shape) * spacing[:, None, None]
+    sites, apart_mm = _SITES[clustered]
+    for _ in range(sites):
+        kind = 1 if clustered else rng.random()
+        radius_mm = rng.uniform(2.5, 6.5) if kind < _CYST_SHARE else 1.6 * 3.2 ** rng.random()
+        fits = (
+            np.abs(depth - rng.uniform(0.5, 1) * radius_mm - 0.5) < 0.6
+            if kind < _CYST_SHARE
+            else (depth > 4) & (tissue < 290)
+        )
+        if not (places := np.argwhere(free & fits)).size:
+            continue
+        centre_mm = rng.choice(places) * spacing
+        free &= np.hypot(*(grid_mm - centre_mm[:, None, None])) > apart_mm
+        holes = [
+            (
+                centre_mm,
+                radius_mm,
+                rng.uniform(0.85, 1) if kind < _CYST_SHARE else 0.3 * 3.2 ** rng.random(),
+            )
+        ]
+        if clustered:
+            taken, spread_mm = rng.uniform(0.35, 0.8), rng.uniform(6, 11)
+            holes += [
+                (
+                    centre_mm + rng.normal(0, spread_mm, 2),
+                    rng.uniform(1.6, 3.8),
+                    taken * rng.uniform(0.8, 1.2),
+                )
+                for _ in range(rng.integers(4, 22))
+            ]
+        for at_mm, size_mm, share in holes:
+            box = tuple(
+                slice(max(int((c - 2 * size_mm) / s), 0), max(int((c + 2 * size_mm) / s) + 2, 0))
+                for c, s in zip(at_mm, spacing, strict=True)
+            )
+            offsets = grid_mm[:, *box] - at_mm[:, None, None]
+            np.maximum(
+                loss[box], share * _filled(offsets, size_mm, thickness_mm, rng), out=loss[box]
+            )
+    blur_mm = np.sqrt(np.clip(region.measured.blur_mm2 or 0.3, 0.1, 0.6))
+    loss = ndimage.gaussian_filter(loss * crop.lungs, blur_mm / spacing)
+    # A hole takes parenchyma and leaves the artery that runs through it.
+    parenchyma = ndimage.median_filter(np.minimum(tissue, 350)[::3, ::3], 5)
+    parenchyma = np.kron(parenchyma, np.ones((3, 3), np.float32))[: hu.shape[0], : hu.shape[1]]
+    holed = hu - loss * np.clip(parenchyma - rng.uniform(0, 25), 0, np.maximum(tissue, 0))
+    return replace(region, crops=(Crop(crop.hu, holed, crop.lungs, crop.painted),)), loss
+
+
+def _filled(offsets_mm: Array, radius_mm: float, thickness_mm: float, rng: Generator) -> Floats:
+    """The share of the slice's thickness that lies inside a lumpy ellipsoid."""
+    turned = (offsets_mm[0] + 1j * offsets_mm[1]) * np.exp(2j * np.pi * rng.random())
+    stretch = rng.uniform(1, 1.3)
+    lumps = 1 + sum(rng.normal(0, 0.07) * np.cos(k * np.angle(turned) + k) for k in (3, 4, 5))
+    across = np.hypot(turned.real * stretch, turned.imag / stretch) / lumps
+    half, above = np.sqrt(np.maximum(radius_mm**2 - across**2, 0)), rng.uniform(0, 0.4) * radius_mm
+    inside = np.minimum(above + half, thickness_mm / 2) - np.maximum(
+        above - half, -thickness_mm / 2
+    )
+    return inside.clip(0) / thickness_mm
