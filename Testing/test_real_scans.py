@@ -21,6 +21,8 @@ def test_a_scan_is_read_rightly_whatever_the_scanner_did(data, name):
         # Its confluent disease spares a rim along the pleura, which is not paraseptal.
         paraseptal = found.results["regions"]["both"]["classes"]["paraseptal"]
         assert paraseptal["emphysema_percent"] < 0.05 * percent(found)
+        assert found.findings.regions["both"].classes["panlobular"].emphysema_percent == 0
+        assert found.findings.grade.centrilobular == "confluent"
     for change, perturb in PERTURBATIONS.items():
         low, high = allowed(name, change, percent(found))
         assert low <= percent(detect(perturb(image))) <= high, change

@@ -15,13 +15,13 @@ NOTE = "Computed after the Fleischner scale, and not validated against readers."
 # From this percent of the worst zone in holes. The scale has no floor, but healthy scans show
 # a few false holes; nor a figure for the last two, which it describes in words.
 _CENTRILOBULAR = {
-    "trace": 0.3,
-    "mild": 0.5,
+    "trace": 0.4,
+    "mild": 0.6,
     "moderate": 5,
     "confluent": 25,
     "advanced_destructive": 50,
 }
-_PARASEPTAL_FROM_PERCENT = 0.15
+_PARASEPTAL_FROM_PERCENT = 0.3
 _SUBSTANTIAL_FROM_PERCENT = 1.0
 _LARGE_CYST_SHARE = 0.5  # of the paraseptal holes' volume, in those over 1 cm
 _PREDOMINANT_RATIO, _PREDOMINANT_POINTS = 2.0, 1.0

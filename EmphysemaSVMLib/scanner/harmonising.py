@@ -110,7 +110,7 @@ class Harmoniser:
         how: Harmonising,
     ) -> None:
         self._corrections, self.pixel_mm, self._how = Corrections.of(measured, how), pixel_mm, how
-        self.noise_hu = measured and measured.noise_hu
+        self.noise_hu = measured.noise_hu if measured else None
         self.rows, self.columns = map(self._axis, shape, spacing_mm)
 
     def _axis(self, length: int, step_mm: float) -> _Axis:

@@ -1,0 +1,80 @@
+"""Single holes, cysts and bullae put into a patient that no model has learnt from."""
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from EmphysemaSVMLib import detect, load_model, read_ct
+from Testing import odd_chests as odd
+from Testing.Benchmarks.insertions import insert
+from Testing.io.odd_files import Chest
+from Testing.real_data import ROOT
+
+array = sitk.GetArrayFromImage
+
+
+@pytest.fixture(scope="module")
+def chest(data):
+    return Chest(read_ct(data / "scans" / "Lung-PET-CT-Dx_A0001_B"))
+
+
+def test_a_clean_scan_has_no_grade(chest):
+    grade = chest.found.results["grade"]
+    assert (grade["centrilobular"], grade["paraseptal"], grade["predominance"]) == (
+        "none",
+        "none",
+        None,
+    )
+    assert chest.found.results["bullae"] == []
+
+
+@pytest.mark.parametrize("bulla_hu", [-1000, -1024])
+def test_a_bulla_is_marked_however_dark_and_listed(chest, bulla_hu):
+    hu, inside = odd.bulla(chest, bulla_hu=bulla_hu)
+    found = detect(odd.image_of(chest, hu))
+    assert (array(found.labels)[inside] > 1).mean() >= 0.95
+    bulla = found.results["bullae"][0]
+    assert bulla["side"] == "right" and bulla["diameter_mm"] == pytest.approx(64, abs=4)
+    assert bulla["volume_ml"] == pytest.approx(inside.sum() * found.scan.grid.voxel_ml, rel=0.1)
+    centre = np.argwhere(inside).mean(axis=0) * odd.spacing_mm(chest)
+    assert bulla["centre_lps_mm"] == pytest.approx(centre[::-1], abs=4)
+
+
+def test_subpleural_cysts_are_paraseptal(chest):
+    hu, cysts = insert(chest.found, "cysts")
+    found = detect(odd.image_of(chest, hu))
+    labels = array(found.labels)
+    assert np.mean([(labels[box][own] == 4).mean() > 0.25 for box, own in cysts]) >= 0.85
+    assert found.results["grade"]["paraseptal"] == "mild"
+
+
+@pytest.mark.parametrize("change", [odd.blotchy_noise, odd.streaks])
+def test_noise_is_not_emphysema(chest, change):
+    found = detect(odd.image_of(chest, change(chest)))
+    assert found.results["regions"]["both"]["emphysema_percent"] <= 2
+
+
+def test_darker_is_never_healthier(diseased):
+    tissue, scores = np.clip(diseased.hu + 1000.0, 0, 250) * (diseased.lungs > 0), []
+    for taken in (0, 0.3, 0.6, 0.9, 1.05):
+        image = diseased.as_image(diseased.hu - taken * tissue)
+        scores.append(
+            detect(image, lung_mask=diseased.found.lungs).findings.regions["both"].emphysema_percent
+        )
+    assert scores == sorted(scores) and scores[-1] > 95
+
+
+def test_holes_lie_in_the_emphysema_and_add_up(detection):
+    holes, labels = array(detection.holes) > 0, array(detection.labels)
+    both = detection.results["regions"]["both"]
+    assert (labels[holes] > 1).all()
+    assert both["holes_percent"] == pytest.approx(100 * holes.sum() / (labels > 0).sum(), abs=1e-3)
+    assert 0.3 < both["holes_percent"] / both["emphysema_percent"] < 0.9
+    assert sum(both["hole_sizes"].values()) == both["holes_count"] > 10
+    assert detection.results["grade"]["predominance"] == "upper"
+
+
+def test_a_version_1_model_draws_holes_too(phantom):
+    model = load_model(ROOT / "Testing" / "stored" / "version-1-bundled.esvm")
+    holes = array(detect(phantom.image, model).holes) > 0
+    assert holes.any() and (array(phantom.image)[holes] < -900).mean() > 0.9
