@@ -77,6 +77,11 @@ class Detection:
         return self.scan.grid.to_image(self.anatomy.sides)
 
     @cached_property
+    def lobes(self) -> sitk.Image | None:
+        """1 to 5: right upper, middle and lower, left upper and lower. None if there are none."""
+        return None if self.anatomy.lobes is None else self.scan.grid.to_image(self.anatomy.lobes)
+
+    @cached_property
     def holes(self) -> sitk.Image:
         """1 where lung is destroyed: the holes within the emphysema, without the tissue between."""
         return self.scan.grid.to_image(self.emphysema.holes.view("u1"))

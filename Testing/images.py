@@ -15,4 +15,4 @@ def scan_of(hu, spacing_mm):
 
 
 def find_lungs(hu, spacing_mm, **options):
-    return anatomy_of(scan_of(hu, spacing_mm), **options).sides
+    return anatomy_of(scan_of(hu, spacing_mm), lobes=False, **options).sides

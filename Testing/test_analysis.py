@@ -40,7 +40,9 @@ def test_labels_are_the_probability_over_one_half(detection):
 
 def test_probability_has_no_steps_at_tile_borders(detection):
     inside = ndimage.binary_erosion(array(detection.lungs) > 0, np.ones((1, 3, 3)))
-    assert np.abs(np.diff(array(detection.probability), axis=2))[inside[..., 1:]].max() < 0.2
+    tiles = detection.emphysema.tiles
+    steps = np.abs(np.diff(tiles.on_voxels(0, tiles.box), axis=2))
+    assert steps[inside[tiles.box][..., 1:]].max() < 0.2
 
 
 @pytest.mark.parametrize("orientation", ["RAS", "LPI", "PSL", "IRA"])
@@ -143,7 +145,8 @@ def test_subtypes_add_up_and_paraseptal_keeps_to_the_pleura(detection):
         assert parts == pytest.approx(figures["emphysema_ml"], abs=0.01)
     labels = array(detection.labels)
     depth_mm = np.array([ndimage.distance_transform_edt(plane) for plane in labels > 0])
-    assert (labels == 4).any() and depth_mm[labels == 4].max() < 13
+    around = (labels == 4) & (array(detection.holes) == 0)  # a cyst itself may reach any depth
+    assert around.any() and depth_mm[around].max() < 13
 
 
 def test_results_record_the_harmonising(phantom, detection):

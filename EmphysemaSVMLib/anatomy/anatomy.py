@@ -10,7 +10,9 @@ from EmphysemaSVMLib.core.grid import Grid
 from EmphysemaSVMLib.core.morphology import bounding_box
 
 LOBES = {RIGHT: ("right_upper", "right_middle", "right_lower"), LEFT: ("left_upper", "left_lower")}
+FIVE_LOBES = (*LOBES[RIGHT], *LOBES[LEFT])
 
+_MOSTLY_GUESSED = 0.3
 _MARGIN_MM = 5  # of chest wall around the lungs, for pictures
 
 
@@ -26,6 +28,9 @@ class Anatomy:
     lobes: Array | None = None
     """0, or the place in `lobe_names` counted from 1."""
     lobe_names: tuple[str, ...] = ()
+    fissures: dict[str, float] = field(default_factory=dict)
+    """For each that we placed, the share of it that rests on a fissure in the image."""
+    why_no_lobes: str = ""
     from_user: bool = False
     left_out: tuple[str, ...] = ()
     """The labels of a user's mask that are not lung."""
@@ -36,6 +41,10 @@ class Anatomy:
     contradiction: str = ""
     """How the chest contradicts the header's orientation. The sides are then unknown."""
     _depths_mm: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def guessed_fissures(self) -> set[str]:
+        return {name for name, share in self.fissures.items() if share < _MOSTLY_GUESSED}
 
     @cached_property
     def box(self) -> Box:

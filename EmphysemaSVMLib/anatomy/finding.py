@@ -8,10 +8,11 @@ import numpy as np
 import SimpleITK as sitk
 
 from EmphysemaSVMLib.anatomy.airways import trace_airways
-from EmphysemaSVMLib.anatomy.anatomy import Anatomy
+from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES, Anatomy
 from EmphysemaSVMLib.anatomy.coarse import Coarse, coarsen
+from EmphysemaSVMLib.anatomy.lobes import draw_lobes, find_fissures
 from EmphysemaSVMLib.anatomy.lung_mask import LungMask
-from EmphysemaSVMLib.anatomy.lungs import Air, draw_lungs, sort_air
+from EmphysemaSVMLib.anatomy.lungs import Air, draw_lungs, sort_air, split_sides
 from EmphysemaSVMLib.anatomy.posture import (
     cut_ends,
     cut_sides,
@@ -30,7 +31,9 @@ def anatomy_of(
     mask: sitk.Image | LungMask | None = None,
     lobe_names: Mapping[int, str] | None = None,
     progress: Progress = silent,
+    lobes: bool = True,
 ) -> Anatomy:
+    """Without `lobes`, only a user's are kept, which saves the time to look for them."""
     wanted = "a SimpleITK.Image, or what read_lung_mask() returns"
     require_type("The lung mask", mask, sitk.Image | LungMask | None, wanted)
     require_type("lobe_names", lobe_names, Mapping | None, "a dictionary from labels to names")
@@ -40,7 +43,7 @@ def anatomy_of(
     else:
         turns = quarter_turns(view.air.lungs, view.coarse) if view.air.lungs.any() else 0
     upright = _View.of(scan, turns) if turns else view
-    progress(0.6, "Finding the lungs")
+    progress(0.4, "Finding the lungs")
 
     tracing = partial(trace_airways, upright.hu, upright.spacing_mm, upright.coarse, upright.air)
     if mask is None:
@@ -56,13 +59,40 @@ def anatomy_of(
     for labels in (anatomy.sides, anatomy.lobes):
         if labels is not None:
             labels[airways] = 0
-    progress(1, "Finding the lungs")
     cells = view.coarse.sample(anatomy.sides)
-    return replace(
+    anatomy = replace(
         anatomy,
         contradiction=_contradiction(turns, cells, view.coarse.sample(airways), view),
         cut_ends=cut_ends(anatomy.sides, scan.grid.spacing_mm[0]),
         cut_sides=cut_sides(cells > 0, view.air.padding),
+    )
+    progress(0.7, "Finding the lobes")
+    if lobes and anatomy.lobes is None:
+        anatomy = _with_lobes(anatomy, cells, view)
+    progress(1, "Finding the lobes")
+    return anatomy
+
+
+def _with_lobes(anatomy: Anatomy, cells: Array, view: "_View") -> Anatomy:
+    if anatomy.from_user:  # a trimmed mask has not the lung's outline
+        found = split_sides(view.air.lungs | (cells > 0), view.coarse) * view.air.lungs
+        cells = np.where(cells > 0, cells, found * np.isin(found, np.unique(cells)))
+    obstacles = {
+        "the orientation is wrong": anatomy.contradiction,
+        "there is only one slice": len(view.hu) == 1,
+        "the slices lie too far apart": not anatomy.grid.contiguous,
+        "the lungs are cut off": anatomy.cut_ends
+        or anatomy.cut_sides
+        or cut_ends(cells, view.coarse.spacing_mm[0]),
+    }
+    why = next((why for why, applies in obstacles.items() if applies), "")
+    if why or not (fissures := find_fissures(view.hu, view.spacing_mm, cells, view.coarse)):
+        return replace(anatomy, why_no_lobes=why or "the lungs are too small")
+    return replace(
+        anatomy,
+        lobes=draw_lobes(anatomy.sides, view.spacing_mm, fissures),
+        lobe_names=FIVE_LOBES,
+        fissures={surface.fissure.name: surface.visible_share for surface in fissures},
     )
 
 

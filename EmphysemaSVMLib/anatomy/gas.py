@@ -47,21 +47,22 @@ def find_gas(lungs: Mask, left: Mask, air_hu: float, coarse: Coarse) -> Gas:
             core = pockets == label
             levels = np.flatnonzero(core.any(axis=(1, 2)))
             if _is_gut(core, lung, air_hu, coarse):
-                gas.gut[...] |= _with_rim(core, lung, air_hu, coarse, 1)
+                gas.gut[...] |= _with_rim(core, lung, air_hu, coarse)
             elif _is_pleural(core, lung, np.s_[levels[0] : levels[-1] + 1,], air_hu, coarse):
-                gas.pleural[...] |= _with_rim(core, lung, air_hu, coarse, 0)
+                gas.pleural[...] |= _with_rim(core, lung, air_hu, coarse)
     return gas
 
 
-def _with_rim(core: Mask, lung: Mask, air_hu: float, coarse: Coarse, axial_steps: int) -> Mask:
+def _with_rim(core: Mask, lung: Mask, air_hu: float, coarse: Coarse) -> Mask:
     """With its tips, which are too thin to be as dark, and the cells that it partly fills."""
     dark = lung & (coarse.hu < air_hu + 1.6 * _GAS_ABOVE_AIR_HU)
     for _ in range(3):
         core = core | (dilate(core) & dark)
     grown = dilate(core)
-    if axial_steps:
+    if coarse.contiguous:
         grown[1:] |= core[:-1]
         grown[:-1] |= core[1:]
+    grown |= dilate(grown, 2) & (coarse.hu < air_hu + 2 * _GAS_ABOVE_AIR_HU)
     # Slivers left between the gas and the chest wall are no lung either.
     return lung & (grown | (dilate(core, 4) & ~dilate(opened(lung & ~grown, 2))))
 

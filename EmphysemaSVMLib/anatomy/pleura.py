@@ -8,8 +8,10 @@ from scipy.sparse import csr_array
 
 from EmphysemaSVMLib.core import resampling
 from EmphysemaSVMLib.core.arrays import Array, Floats
+from EmphysemaSVMLib.core.morphology import bounding_box
 
 _CELL_MM = 2.0
+_FISSURE_REACH_MM = 20.0
 
 
 def depth_mm(lungs: Array, spacing_mm: tuple[float, ...]) -> Floats:
@@ -22,6 +24,19 @@ def depth_mm(lungs: Array, spacing_mm: tuple[float, ...]) -> Floats:
     depth = ndimage.distance_transform_edt(gaps != 1, np.multiply(steps, spacing_mm))
     rows, columns = map(_from_cells, lungs.shape, steps)
     return resampling.apply(rows, columns, depth[1:-1, 1:-1])
+
+
+def fissure_mm(lobes: Array, pixel_mm: float) -> Floats | float:
+    """Of each pixel of one slice, from where two lobes meet. Far away it may be infinite."""
+    meeting = np.zeros(lobes.shape, bool)
+    for one, other in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+        meeting[one] |= (lobes[one] != lobes[other]) & (lobes[one] > 0) & (lobes[other] > 0)
+    if not meeting.any():
+        return np.inf
+    distance = np.full(lobes.shape, np.inf, np.float32)
+    box = bounding_box(meeting, (round(_FISSURE_REACH_MM / pixel_mm),) * 2)
+    distance[box] = ndimage.distance_transform_edt(~meeting[box], pixel_mm)
+    return distance
 
 
 @lru_cache(8)

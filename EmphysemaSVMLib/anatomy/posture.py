@@ -10,7 +10,7 @@ from EmphysemaSVMLib.core.morphology import bounding_box, dilate, rim
 _BONE_HU = 150
 _SPINE_REACH_MM = 32.0
 _SPINE_BEYOND = 0.3  # of the lungs' depth from their middle, which leaves the heart out
-_SPINE_OVER_STERNUM = 1.4
+_SPINE_OVER_STERNUM = 1.2
 _CLEAR_VALLEY = 0.35  # the mediastinum, between the two lungs' peaks
 _SAMPLED_LEVELS = 8
 _END_SHARE = 0.15  # of the lungs' height

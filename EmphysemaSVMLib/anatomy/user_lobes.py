@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from EmphysemaSVMLib.anatomy.anatomy import LOBES
+from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES, LOBES
 from EmphysemaSVMLib.anatomy.coarse import Coarse
 from EmphysemaSVMLib.anatomy.names import Role
 from EmphysemaSVMLib.core.arrays import Array, Floats
@@ -60,12 +60,13 @@ def by_position(parts: Collection[Part]) -> dict[int, str]:
     return found
 
 
-def draw_lobes(
+def number_lobes(
     labels: Array, sides: Array, parts: Collection[Part], names: Mapping[int, str], coarse: Coarse
-) -> Array:
-    """Numbered in the order of `names`. Emphysema that was cut out of a lobe goes back into it."""
+) -> tuple[Array, tuple[str, ...]]:
+    """And the name of each number. Emphysema that was cut out of a lobe goes back into it."""
     numbers, total = np.zeros(256, np.uint8), sum(part.voxels for part in parts)
-    numbers[[*names]] = np.arange(1, len(names) + 1)
+    order = FIVE_LOBES if {*names.values()} <= {*FIVE_LOBES} else (*names.values(),)
+    numbers[[*names]] = [order.index(name) + 1 for name in names.values()]
     lobes = numbers[labels]
     loose = [
         part.label
@@ -80,4 +81,4 @@ def draw_lobes(
             if (own := coarse.sample(lobes) * (coarse.sample(sides) == side)).any():
                 nearest = ndimage.distance_transform_edt(own == 0, coarse.spacing_mm, False, True)
                 lobes[where] += own[tuple(nearest)][cells] * (sides[where] == side)
-    return lobes
+    return lobes, order

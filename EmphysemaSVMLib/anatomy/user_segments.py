@@ -14,7 +14,7 @@ from EmphysemaSVMLib.anatomy.lungs import Air, split_sides
 from EmphysemaSVMLib.anatomy.mask_fit import check_fit, misfit
 from EmphysemaSVMLib.anatomy.names import Role, role_of
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
-from EmphysemaSVMLib.anatomy.user_lobes import Part, by_position, draw_lobes, name_lobes
+from EmphysemaSVMLib.anatomy.user_lobes import Part, by_position, name_lobes, number_lobes
 from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.grid import on_grid
@@ -86,11 +86,8 @@ def anatomy_from(
     parts = [replace(part, role=Role.TISSUE) if typed[part.label] else part for part in parts]
     if not (lobes := name_lobes(parts)):
         return anatomy
-    return replace(
-        anatomy,
-        lobes=draw_lobes(labels, drawn, parts, lobes, coarse),
-        lobe_names=(*lobes.values(),),
-    )
+    numbered, order = number_lobes(labels, drawn, parts, lobes, coarse)
+    return replace(anatomy, lobes=numbered, lobe_names=order)
 
 
 def _numbered(stored: Array) -> tuple[Array, list[int]]:

@@ -44,6 +44,7 @@ def print_results(findings: "Findings", folder: Path) -> None:
         f"{table.headline(findings)}\n{table.grade_sentence(findings)} {findings.grade.note}",
         *table.remarks(findings),
         *(table.as_text(*each) for each in tables),
+        " ".join(table.lobe_sentences(findings)) or "The lobes are those of the mask.",
         f"Written to {folder}. For research, not diagnosis.",
         sep="\n\n",
     )

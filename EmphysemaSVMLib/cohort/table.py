@@ -28,7 +28,10 @@ def row_of(slot: Slot, record: Record, results: dict[str, Any] | None) -> Entry:
     measured = (results["harmonising"] or {}).get("measured", {})
     row |= {f"measured_{name}": value for name, value in measured.items()}
     lobes = {f"lobe_{name}": figures for name, figures in results["lobes"].items()}
-    for region, stored in (results["regions"] | lobes).items():
+    for name, border in results.get("fissures", {}).items():
+        row |= {f"fissure_{name}_{key}": value for key, value in border.items()}
+    whole = {name: results["regions"][name] for name in ("both", "right", "left")}
+    for region, stored in (whole | lobes | results["regions"]).items():
         figures = dict(stored or {})
         classes = figures.pop("classes", None) or {}
         sizes = figures.pop("hole_sizes", None) or {}

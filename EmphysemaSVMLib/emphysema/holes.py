@@ -29,13 +29,14 @@ class Drawn:
 
 
 def draw(plane: Plane, tile_log_odds: Floats, depth_mm: Floats, how: Drawing) -> Drawn:
-    """`tile_log_odds` is that of the tile around each spot."""
+    """`tile_log_odds` is, for each pixel, that of the tile around it."""
+    most = tile_log_odds + how.lead_over_tile
     spots, hu, pixel_mm = plane.spots, plane.hu, plane.pixel_mm
     rows, columns, spot = outlines(spots, spots.log_odds > how.drawn_above, hu, pixel_mm)
     deep_spots = spots.loss > how.cyst_loss
     cystic = deep_spots & (depth_mm[spots.rows, spots.columns] < spots.radius_mm + how.touching_mm)
     alone = spots.log_odds - how.alone_penalty * ~cystic
-    sure = np.rint(CERTAIN * expit(np.minimum(alone, tile_log_odds + how.lead_over_tile)))
+    sure = np.rint(CERTAIN * expit(np.minimum(alone, most[spots.rows, spots.columns])))
     probability = np.zeros(hu.shape, np.uint8)
     np.maximum.at(probability, (rows, columns), sure[spot].astype(np.uint8))
     holes = plane.lungs & (hu < how.empty_hu)
@@ -43,7 +44,10 @@ def draw(plane: Plane, tile_log_odds: Floats, depth_mm: Floats, how: Drawing) ->
     void = opened(plane.lungs & (hu < how.void_hu), max(round(how.void_radius_mm / pixel_mm), 1))
     if void.any():
         void = dilate(void, round(how.wall_mm / pixel_mm))
-        probability[dilate(void)] = CERTAIN
+        walled = dilate(void)
+        probability[walled] = np.maximum(
+            probability[walled], np.rint(CERTAIN * expit(most[walled]))
+        )
         holes |= void
     deep = void | (hu < how.empty_hu)
     deep[spots.rows, spots.columns] |= deep_spots
@@ -73,4 +77,4 @@ def _paraseptal(plane: Plane, holes: Mask, deep: Mask, depth_mm: Floats, how: Dr
     crowding = masked_mean(beneath, how.deeper_mm / plane.pixel_mm)(holes.astype(np.float32))
     cysts &= (per_piece(cysts, crowding) < how.deeper_holes * per_piece(cysts))[pieces]
     nearest = masked_mean(holes, how.deeper_mm / 2 / plane.pixel_mm)(cysts.astype(np.float32))
-    return cysts | ((nearest > 1 / 2) & ~holes)
+    return cysts | ((nearest > 1 / 2) & ~holes & (depth_mm < how.deeper_mm))

@@ -1,9 +1,11 @@
 """Where a scan's planes, pixels and tiles lie."""
 
+from functools import cached_property
+
 import numpy as np
 
 from EmphysemaSVMLib.anatomy.anatomy import Anatomy
-from EmphysemaSVMLib.anatomy.pleura import depth_mm
+from EmphysemaSVMLib.anatomy.pleura import depth_mm, fissure_mm
 from EmphysemaSVMLib.core.arrays import Array, Floats, Ints
 from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.emphysema.method import Method
@@ -11,6 +13,8 @@ from EmphysemaSVMLib.emphysema.planes import Plane
 from EmphysemaSVMLib.scanner.harmonising import Harmoniser, Measured
 from EmphysemaSVMLib.scanner.slabs import slab, slab_centres
 from EmphysemaSVMLib.texture import tiles
+
+_BETWEEN = {"right_horizontal": (1, 2), "right_oblique": (1, 3), "left_oblique": (4, 5)}
 
 
 class Layout:
@@ -75,9 +79,27 @@ class Layout:
 
     def depth_mm(self, index: int) -> Floats:
         """Of each pixel of a plane, below the pleura."""
+        return depth_mm(self._on_plane(self._anatomy.sides, index), (self._pixel_mm,) * 2)
+
+    def fissure_mm(self, index: int) -> Floats | float:
+        """Of each pixel, from the nearest fissure that is more than a guess."""
+        if self._anatomy.lobes is None:
+            return np.inf
+        lobes = self._parted[self._on_plane(self._anatomy.lobes, index)]
+        return fissure_mm(lobes, self._pixel_mm)
+
+    @cached_property
+    def _parted(self) -> Array:
+        """New labels, shared by the lobes that no visible fissure parts."""
+        labels, unseen = np.arange(256, dtype=np.uint8), self._anatomy.guessed_fissures
+        for name, (upper, lower) in _BETWEEN.items():
+            if name in unseen:
+                labels[lower] = labels[upper]
+        return labels
+
+    def _on_plane(self, labels: Array, index: int) -> Array:
         levels, rows, columns = self.voxels
-        sides = self._anatomy.sides[levels[index], rows].take(columns, axis=1)
-        return depth_mm(sides, (self._pixel_mm,) * 2)
+        return labels[levels[index], rows].take(columns, axis=1)
 
     def per_tile(self, image: Array) -> Floats:
         """The mean of a plane's image in each tile."""

@@ -46,13 +46,13 @@ class Drawing(Constants):
     """Below this is a hole with no need of a rim."""
     void_hu: float = within(-968, -1024, -800)
     void_radius_mm: float = within(3.3, 0.5, 20)
-    """A disc this large and this dark is emphysema: darker is never healthier."""
+    """A disc this large and this dark is a hole out to its wall."""
     wall_mm: float = within(2.2, 0, 20)
     """Harmonising blurs a hole's wall this far into it."""
     alone_penalty: float = within(1, -20, 20)
     """Off the log odds of a spot that is to be marked by itself, unless it may be a cyst."""
     lead_over_tile: float = within(2, -20, 20)
-    """The most that a spot's log odds may exceed its tile's, so that corrections reach it."""
+    """The most that a hole's log odds may exceed its tile's, so that corrections reach it."""
     touching_mm: float = within(3.5, 0, 20)
     cyst_loss: float = within(0.35, 0, 1)
     cyst_radius_mm: float = within(9, 0, 100)

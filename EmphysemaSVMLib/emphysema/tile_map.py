@@ -105,8 +105,10 @@ def _classify_plane(layout: Layout, index: int, model: Model) -> tuple[Array, ..
     if model.subtyper and PARASEPTAL in model.classes:
         paraseptal = values[..., model.classes.index(PARASEPTAL)]
         paraseptal *= plausibility(plane, depth, layout.per_tile, method.rim)
-    own = values[layout.tile_at(plane.spots.rows, plane.spots.columns)][:, 0]
-    drawn = draw(plane, np.where(own > 0, logit(own.clip(1e-6)), 0), depth, method.drawing)
+    tile_odds = np.where(values[..., 0] > 0, logit(values[..., 0].clip(1e-6)), 0)
+    down, across = layout.tile_at(*map(np.arange, plane.hu.shape))
+    depth = np.minimum(depth, layout.fissure_mm(index)) if model.spotter else depth
+    drawn = draw(plane, tile_odds.take(across, axis=1)[down], depth, method.drawing)
     hu, shares = np.rint(plane.hu.clip(max=4095)).astype(np.int16), layout.per_tile(plane.lungs)
     return hu, shares.astype(np.float32), values, drawn.holes, drawn.probability, drawn.paraseptal
 

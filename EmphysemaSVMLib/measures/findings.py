@@ -13,6 +13,7 @@ from EmphysemaSVMLib.measures.figures import Figures
 from EmphysemaSVMLib.measures.flags import Flag, flags_of
 from EmphysemaSVMLib.measures.grade import Grade, grade
 from EmphysemaSVMLib.measures.holes import SIZES_MM, Bulla, Holes
+from EmphysemaSVMLib.measures.lobes import Border, Difference, border, difference
 from EmphysemaSVMLib.measures.regions import Tally, thirds, whole_parts
 from EmphysemaSVMLib.scanner.harmonising import AIR_HU, HarmonisedImage, Measured
 
@@ -76,9 +77,17 @@ class Findings:
     def lobes(self) -> dict[str, Figures]:
         if (tally := self._by_lobe) is None:
             return {}
-        return self._figures(
-            tally, tally.emphysema_voxels(self._labels, self._holes, len(self.classes))
-        )
+        found = tally.emphysema_voxels(self._labels, self._holes, len(self.classes))
+        return {name: own for name, own in self._figures(tally, found).items() if own.volume_ml}
+
+    @property
+    def differences(self) -> dict[str, Difference]:
+        return {name: difference(name, self.lobes) for name in self.lobes}
+
+    @property
+    def fissures(self) -> dict[str, Border]:
+        shares, guessed = self.anatomy.fissures, self.anatomy.guessed_fissures
+        return {name: border(shares[name], name in guessed, self.scan) for name in shares}
 
     @cached_property
     def bullae(self) -> list[Bulla]:
@@ -98,7 +107,12 @@ class Findings:
             "left_out": list(self.anatomy.left_out),
             "grade": asdict(self.grade),
             "regions": {name: asdict(figures) for name, figures in self.regions.items()},
-            "lobes": {name: asdict(figures) for name, figures in self.lobes.items()},
+            "lobes": {
+                name: asdict(self.lobes[name]) | asdict(own)
+                for name, own in self.differences.items()
+            },
+            "why_no_lobes": self.anatomy.why_no_lobes or None,
+            "fissures": {name: asdict(own) for name, own in self.fissures.items()},
             "bullae": [asdict(bulla) for bulla in self.bullae],
         }
 

@@ -53,7 +53,11 @@ def source(table: Node) -> str:
     """The panel's settings may have changed since."""
     model, sensitivity = table.GetAttribute(MODEL_KEY), table.GetAttribute(SENSITIVITY_KEY)
     text = _("{model}, at sensitivity {sensitivity}")
-    lines = [table.GetAttribute(REMARKS_KEY), text.format(model=model, sensitivity=sensitivity)]
+    lines = [
+        table.GetAttribute(REMARKS_KEY),
+        table.GetAttribute(LOBES_KEY),
+        text.format(model=model, sensitivity=sensitivity),
+    ]
     return "\n".join(filter(None, lines))
 
 

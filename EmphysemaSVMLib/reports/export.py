@@ -29,18 +29,20 @@ _ALWAYS = (
     "holes.nrrd",
     "emphysema.seg.nrrd",
 )
-_ON_REQUEST = (
+_SOMETIMES = (
     "labels.nii.gz",
     "lungs.nii.gz",
     "airways.nii.gz",
     "holes.nii.gz",
+    "lobes.nrrd",
+    "lobes.nii.gz",
     "emphysema.seg.dcm",
 )
 
 
 def result_files(folder: Path) -> list[Path]:
     """Every file that `write_results` may replace."""
-    return [folder / name for name in (*_ALWAYS, *_ON_REQUEST)]
+    return [folder / name for name in (*_ALWAYS, *_SOMETIMES)]
 
 
 def write_results(
@@ -68,6 +70,7 @@ def write_results(
             lambda: _write_labels(detection.lungs, scratch / "lungs", nifti),
             lambda: _write_labels(detection.airways, scratch / "airways", nifti),
             lambda: _write_labels(detection.holes, scratch / "holes", nifti),
+            lambda: _write_labels(detection.lobes, scratch / "lobes", nifti),
         )
         if dicom_sources:
             require_extra("dicom-seg", "highdicom")
@@ -75,7 +78,7 @@ def write_results(
 
             write_dicom_seg(detection, dicom_sources, scratch / "emphysema.seg.dcm")
         write_json(detection.results, scratch / RESULTS)
-        for name in _ON_REQUEST:  # an earlier run's must not pass for this one's
+        for name in _SOMETIMES:  # an earlier run's must not pass for this one's
             (folder / name).unlink(missing_ok=True)
 
 
@@ -90,7 +93,9 @@ def write_image(image: sitk.Image, path: Path) -> None:
         raise OSError(f"{path.name} could not be written; the disk may be full") from error
 
 
-def _write_labels(image: sitk.Image, stem: Path, nifti: bool) -> None:
+def _write_labels(image: sitk.Image | None, stem: Path, nifti: bool) -> None:
+    if image is None:
+        return
     for suffix in (".nrrd", ".nii.gz") if nifti else (".nrrd",):
         write_image(image, stem.with_suffix(suffix))
 

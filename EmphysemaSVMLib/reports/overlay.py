@@ -1,5 +1,7 @@
 """Pictures of the segmentation over the CT. Drawn with Pillow, which Slicer bundles."""
 
+import itertools
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 from scipy import ndimage
@@ -14,6 +16,8 @@ from EmphysemaSVMLib.scanner.measuring import through_lungs
 _WINDOW_HU = (-1050, -200)
 _PANEL_PX = (480, 380)
 _LUNG_COLOURS = {RIGHT: (86, 180, 233), LEFT: (160, 160, 255)}
+_SAGITTAL_PX = 360
+_FISSURE_COLOUR = (240, 228, 66)
 _FILL_OPACITY = 0.22
 _SPARSE_MM = 8  # between slices: beyond this a coronal view is only stripes
 
@@ -30,6 +34,30 @@ def coronal(detection: Detection, depth: float) -> Image.Image:
     slice_mm, _, column_mm = detection.scan.grid.spacing_mm
     row = round(rows.start + depth * (rows.stop - 1 - rows.start))
     return ImageOps.flip(_view(detection, (slices, row, columns), (slice_mm, column_mm)))
+
+
+def sagittal(detection: Detection, side: int, depth: float) -> Image.Image:
+    """At `depth`, from 0 at a lung's outer edge to 1 at its inner one. The front is on the left."""
+    slices, rows, _ = detection.anatomy.box
+    middle = detection.anatomy.sides[slices.start : slices.stop : 4, rows] == side
+    ends = np.flatnonzero(middle.any(axis=(0, 1)))[[0, -1] if side == RIGHT else [-1, 0]]
+    column = round(np.interp(depth, (0, 1), ends))
+    slice_mm, row_mm, _ = detection.scan.grid.spacing_mm
+    return ImageOps.flip(_view(detection, (slices, rows, column), (slice_mm, row_mm)))
+
+
+def lobe_views(detection: Detection) -> Image.Image:
+    """Sagittal views of each lung that has lobes."""
+    names = {RIGHT: "Right", LEFT: "Left"}
+    sides = [side for side in names if detection.findings.by_side.voxels[::4, side - 1].any()]
+    sheet = Image.new("RGB", (2 * len(sides) * _SAGITTAL_PX, _PANEL_PX[1]))
+    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(18)
+    for index, (side, depth) in enumerate(itertools.product(sides, (0.25, 0.45))):
+        view = ImageOps.fit(sagittal(detection, side, depth), (_SAGITTAL_PX, _PANEL_PX[1]))
+        sheet.paste(view, (index * _SAGITTAL_PX, 0))
+        corner = index * _SAGITTAL_PX + 8, 6
+        draw.text(corner, names[side], "white", font, stroke_width=2, stroke_fill="black")
+    return sheet
 
 
 def axial_slices(detection: Detection, count: int) -> list[int]:
@@ -81,6 +109,9 @@ def _view(
         resized(array[where], Image.Resampling.NEAREST)
         for array in (detection.anatomy.sides, detection.emphysema.labels)
     )
+    if detection.anatomy.lobes is not None:
+        lobes = resized(detection.anatomy.lobes[where], Image.Resampling.NEAREST)
+        picture[(lobes > 0) & (ndimage.maximum_filter(lobes, 3) > lobes)] = _FISSURE_COLOUR
     for side, colour in _LUNG_COLOURS.items():
         picture[_outline(lungs == side)] = colour
     for label, name in enumerate(detection.model.classes[1:], 2):

@@ -6,13 +6,16 @@ from EmphysemaSVMLib.analysis import Detection
 from EmphysemaSVMLib.core.version import __version__
 from EmphysemaSVMLib.reports.charts import chart
 from EmphysemaSVMLib.reports.html import Markup, page, picture, table, tag
+from EmphysemaSVMLib.reports.overlay import lobe_views
 from EmphysemaSVMLib.reports.profiles import PLOTS
 from EmphysemaSVMLib.reports.table import (
     Cell,
     bullae_table,
+    differences_table,
     grade_sentence,
     headline,
     holes_table,
+    lobe_sentences,
     regional_table,
     remarks,
     subtype_table,
@@ -45,6 +48,7 @@ def report(detection: Detection, overview: Image.Image) -> Markup:
             "For research, not diagnosis.",
             class_="note",
         ),
+        *_lobes(detection),
         *subtypes,
         tag("h2", "Holes, by diameter"),
         table(*holes_table(findings), class_="figures"),
@@ -59,6 +63,17 @@ def report(detection: Detection, overview: Image.Image) -> Markup:
         tag("p", methods(detection)),
         *(tag("p", credit, class_="note") for credit in detection.model.card.get("credits", ())),
     )
+
+
+def _lobes(detection: Detection) -> list[Markup]:
+    findings = detection.findings
+    parts = [tag("h2", "Lobes"), tag("p", " ".join(lobe_sentences(findings)) or "From the mask.")]
+    if findings.lobes:
+        parts.append(
+            picture(lobe_views(detection), "Sagittal views, with the lobes' borders in yellow")
+        )
+    header, rows = differences_table(findings)
+    return parts + [table(header, rows, class_="figures")] * bool(rows)
 
 
 def _harmonising(detection: Detection) -> Markup:
@@ -113,6 +128,8 @@ def methods(detection: Detection) -> str:
         "A further support vector machine judged each dark spot by the rings around it. Its odds "
         "were among the tiles' features, and a spot above the same threshold was counted too. "
     ) * bool(model.spotter)
+    if detection.anatomy.fissures:
+        lungs += ", and divided into lobes by a shape model and the visible fissures"
     harmonised = "harmonised for air value, CT kernel, noise and slice thickness, and "
     return (
         f"Emphysema was quantified with EmphysemaSVM {__version__} (model "

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES
 from EmphysemaSVMLib.core.classes import EMPHYSEMA, NORMAL, RESULT_TAG, Colour, describe
+from EmphysemaSVMLib.reports.table import lobe_title
 
 _NORMAL_CONTEXT = (
     "Segmentation category and type - 3D Slicer General Anatomy list"
@@ -42,6 +44,27 @@ def style_of(name: str, label: int) -> Style:
 
 
 HOLES = Style("Emphysema holes", (190, 20, 20), terminology(EMPHYSEMA, 0))
+
+# Slicer's own codes: the lobe, and its side where the code has none.
+_LOBE_CODES = {
+    "upper": ("45653009", "Upper lobe of lung"),
+    "middle": ("72481006", "Middle lobe of right lung"),
+    "lower": ("90572001", "Lower lobe of lung"),
+}
+_SIDE_CODES = {"right": "SCT^24028007^Right", "left": "SCT^7771000^Left"}
+_LOBE_COLOURS = ((86, 180, 233), (240, 228, 66), (0, 114, 178), (204, 121, 167), (148, 103, 189))
+
+
+def lobe_style(name: str, label: int) -> Style:
+    code, side = "SCT^39607008^Lung", "^^"
+    if name in FIVE_LOBES:
+        of, level = name.split("_")
+        code, side = (
+            "^".join(["SCT", *_LOBE_CODES[level]]),
+            "^^" if level == "middle" else _SIDE_CODES[of],
+        )
+    entry = f"{_NORMAL_CONTEXT}~{code}~{side}~Anatomic codes - DICOM master list~^^~^^"
+    return Style(lobe_title(name), _LOBE_COLOURS[(label - 1) % len(_LOBE_COLOURS)], entry, False)
 
 
 def nrrd_fields(classes: Sequence[str], size: Sequence[int]) -> dict[str, str]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from EmphysemaSVMLib.anatomy.anatomy import LOBES
+from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES
+from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.measures.figures import Figures
 from EmphysemaSVMLib.measures.findings import Findings
 from EmphysemaSVMLib.measures.grade import NONE
@@ -35,17 +36,17 @@ def region_title(name: str) -> str:
 
 
 def lobe_title(name: str) -> str:
-    standard = any(name in names for names in LOBES.values())
-    return f"{name.replace('_', ' ').capitalize()} lobe" if standard else name
+    return f"{name.replace('_', ' ').capitalize()} lobe" if name in FIVE_LOBES else name
 
 
 def _titled(findings: Findings) -> list[tuple[str, Figures]]:
+    """The lungs, then their lobes, then their thirds."""
     regions = [(region_title(name), figures) for name, figures in findings.regions.items()]
-    return [*regions, *((lobe_title(name), of) for name, of in findings.lobes.items())]
+    lobes = [(lobe_title(name), figures) for name, figures in findings.lobes.items()]
+    return [*regions[: 1 + len(SIDES)], *lobes, *regions[1 + len(SIDES) :]]
 
 
 def regional_table(findings: Findings, figures: Sequence[str] = (*COLUMNS,)) -> Table:
-    """A row for each region, then for each lobe."""
     rows = [[title, *(getattr(of, name) for name in figures)] for title, of in _titled(findings)]
     return [REGION, *(COLUMNS[name] for name in figures)], rows
 
@@ -90,6 +91,33 @@ def grade_sentence(findings: Findings) -> str:
         grade.predominance, f", {grade.predominance}-predominant"
     )
     return (f"{' and '.join(seen) or 'no'} emphysema{where}.").capitalize()
+
+
+def differences_table(findings: Findings) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            lobe_title(name),
+            lobe_title(own.neighbour),
+            own.emphysema_difference,
+            own.laa950_difference,
+        ]
+        for name, own in findings.differences.items()
+        if own.neighbour
+    ]
+    return ["Lobe", "Less its neighbour", "Emphysema (points)", "LAA-950 (points)"], rows
+
+
+def lobe_sentences(findings: Findings) -> list[str]:
+    """Which borders were seen and which are a guess, or why there are none."""
+    if why := findings.anatomy.why_no_lobes:
+        return [f"There are no lobes, since {why}."]
+    return [
+        f"{name.replace('_', ' ').capitalize()} fissure: "
+        + ("border estimated; " if border.estimated else "")
+        + f"{border.visible_percent:.0f}% "
+        + ("visible." if border.completeness_percent is None else "complete.")
+        for name, border in findings.fissures.items()
+    ]
 
 
 def holes_table(findings: Findings) -> Table:

@@ -18,31 +18,30 @@ _BLANKED_SHARE = 0.8  # of a block at one value; clipping takes only about half
 _DARKEST_LUNG_PERCENT = 0.1
 
 _FAT_HU = (-190, -30)
-_FAT_ABOVE_AIR_HU = 891  # its lower quartile; within about 7 HU in 17 patients
+_FAT_ABOVE_AIR_HU = 881  # its darkest twentieth; the spread over 17 patients is 5 HU
 _MIN_FAT_BLOCKS = 12
 _LUMEN_MARGIN_MM, _MIN_LUMEN_MM2 = 3.0, 15.0
-_LUMEN_ABOVE_AIR_HU = 6  # scatter lifts even its darkest slices
+_LUMEN_ABOVE_AIR_HU = 8  # scatter lifts even its darkest slices
 # Fat is the steadier, but shows only an offset. Where the two part, the whole scale is off.
-_APART_HU, _LUMEN_WEIGHT = (30, 70), (0.3, 1.0)
+_APART_HU, _LUMEN_WEIGHT = (35, 65), (0.1, 1.0)
 
 
-def air_hu(
-    planes: Array,
-    lungs: Array,
-    airways: Mask,
-    lumen_hu: float | None,
-    spacing_mm: tuple[float, ...],
-) -> tuple[float | None, str | None]:
-    """The value and where it comes from: open air if any is in view, or else inside the body."""
-    size = [max(round(_BLOCK_MM / step), 2) for step in spacing_mm]
-    pixels, in_lung = blocks(planes, size), blocks(lungs > 0, size)
-    if not pixels.size:
-        return None, None
+def air_in_room(
+    planes: Array, lungs: Mask, airways: Mask, spacing_mm: tuple[float, ...]
+) -> float | None:
+    pixels, in_lung, in_airway = (_blocks(each, spacing_mm) for each in (planes, lungs, airways))
+    value = _open_air(pixels, in_lung | in_airway) if pixels.size else None
     lung = pixels[in_lung.all(axis=-1)].mean(axis=-1)
-    ceiling = np.percentile(lung, 5) + _SAME_AIR_HU if lung.size else np.inf
-    outside = _open_air(pixels, in_lung | blocks(airways, size))
-    if outside is not None and outside < ceiling:  # no lung is darker than air
-        return outside, ROOM
+    if value is not None and lung.size and value > np.percentile(lung, 5) + _SAME_AIR_HU:
+        return None  # no lung is darker than air
+    return value
+
+
+def air_in_body(
+    planes: Array, lungs: Mask, lumen_hu: float | None, spacing_mm: tuple[float, ...]
+) -> tuple[float | None, str | None]:
+    """The value, and what it rests on."""
+    pixels, in_lung = _blocks(planes, spacing_mm), _blocks(lungs, spacing_mm)
     by_fat, by_lumen = _by_fat(pixels), lumen_hu and lumen_hu - _LUMEN_ABOVE_AIR_HU
     if by_fat is None or by_lumen is None:
         value, source = by_fat or by_lumen, GUESS
@@ -51,8 +50,13 @@ def air_hu(
         value, source = by_fat + apart * np.interp(abs(apart), _APART_HU, _LUMEN_WEIGHT), BODY
     if value is None:
         return None, None
+    lung = pixels[in_lung.all(axis=-1)].mean(axis=-1)
     darkest = np.percentile(lung, _DARKEST_LUNG_PERCENT) + _SAME_AIR_HU / 2 if lung.size else value
     return float(np.clip(round(min(value, darkest)), *_PLAUSIBLE_HU)), source
+
+
+def _blocks(planes: Array, spacing_mm: tuple[float, ...]) -> Array:
+    return blocks(planes, [max(round(_BLOCK_MM / step), 2) for step in spacing_mm])
 
 
 def lumen_hu(hu: Array, airways: Mask, spacing_mm: tuple[float, ...]) -> float | None:
@@ -73,7 +77,7 @@ def _by_fat(pixels: Array) -> float | None:
         return None
     spread = fat.std(axis=-1)
     even = fat[spread <= np.percentile(spread, 35)]
-    return float(np.percentile(even.mean(axis=-1), 25)) - _FAT_ABOVE_AIR_HU
+    return float(np.percentile(even.mean(axis=-1), 5)) - _FAT_ABOVE_AIR_HU
 
 
 def _open_air(pixels: Array, in_lung: Mask) -> float | None:

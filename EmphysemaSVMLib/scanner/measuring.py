@@ -7,24 +7,27 @@ import numpy as np
 from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
 from EmphysemaSVMLib.core.progress import in_threads
 from EmphysemaSVMLib.core.scan import Scan
-from EmphysemaSVMLib.scanner.air import air_hu, lumen_hu
+from EmphysemaSVMLib.scanner.air import ROOM, air_in_body, air_in_room, lumen_hu
 from EmphysemaSVMLib.scanner.harmonising import Measured
 from EmphysemaSVMLib.scanner.noise import noise_hu
 from EmphysemaSVMLib.scanner.sharpness import blur_mm2
 from EmphysemaSVMLib.scanner.slabs import slab
 
-_SAMPLED_SLICES = 6
+_SAMPLED_SLICES, _SLICES_FOR_FAT = 6, 16
 _CONTIGUOUS_MM = 8.5  # slices further apart are usually thin ones with gaps
 
 
 def measure(scan: Scan, lungs: Array, airways: Mask) -> Measured:
     hu, (slice_mm, *pixels_mm) = scan.hu, scan.grid.spacing_mm
     pixel_mm = tuple(pixels_mm)
-    sampled = through_lungs(np.count_nonzero(lungs[:, ::3, ::3], axis=(1, 2)), _SAMPLED_SLICES)
+    areas = np.count_nonzero(lungs[:, ::3, ::3], axis=(1, 2))
+    sampled = through_lungs(areas, _SAMPLED_SLICES)
     slabs, masks = np.array(in_threads(lambda k: slab(hu, k, slice_mm), sampled)), lungs[sampled]
-    air, air_from = air_hu(
-        hu[sampled], masks, airways[sampled], lumen_hu(hu, airways, pixel_mm), pixel_mm
-    )
+    air = air_in_room(hu[sampled], masks > 0, airways[sampled], pixel_mm)
+    air_from: str | None = ROOM
+    if air is None:
+        more, lumen = through_lungs(areas, _SLICES_FOR_FAT), lumen_hu(hu, airways, pixel_mm)
+        air, air_from = air_in_body(hu[more], lungs[more] > 0, lumen, pixel_mm)
     measured = Measured(
         air_hu=air,
         blur_mm2=blur_mm2(slabs, masks, pixel_mm),

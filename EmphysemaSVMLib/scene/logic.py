@@ -81,7 +81,9 @@ class EmphysemaSVMLogic:
         """Update the nodes of an earlier `detect`, without computing any feature again."""
         from EmphysemaSVMLib.scene.outputs import fill_outputs
 
-        return fill_outputs(outputs.volumeNode, outputs.detection.with_sensitivity(sensitivity))
+        return fill_outputs(
+            outputs.volumeNode, outputs.detection.with_sensitivity(sensitivity), with_lobes=False
+        )
 
     @property
     def trainedModel(self) -> Model | None:

@@ -11,11 +11,12 @@ Node = Any
 
 SEGMENTATION = "Emphysema"
 HOLES = "Emphysema holes"
+LOBES = "Lobes"
 LABELMAP = "Emphysema labels"
 TABLE = "Emphysema by region"
 PROBABILITY = "Emphysema probability"
 EXAMPLES = "Emphysema examples"
-RESULTS = (SEGMENTATION, HOLES)
+RESULTS = (SEGMENTATION, HOLES, LOBES)
 
 _ROLE = "EmphysemaSVM.Role"
 _SOURCE = "EmphysemaSVMSource"

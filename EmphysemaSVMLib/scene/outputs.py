@@ -13,8 +13,14 @@ from EmphysemaSVMLib.analysis import Detection
 from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.core.classes import NORMAL, describe
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
-from EmphysemaSVMLib.reports.segments import HOLES, Style, style_of
-from EmphysemaSVMLib.reports.table import Cell, Table, full_table, grade_sentence, remarks
+from EmphysemaSVMLib.reports.segments import HOLES, Style, lobe_style, style_of
+from EmphysemaSVMLib.reports.table import (
+    Cell,
+    Table,
+    full_table,
+    grade_sentence,
+    remarks,
+)
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.images import give_voxels, lies_on, segment_layer
 from EmphysemaSVMLib.scene.nodes import Node, output
@@ -22,6 +28,7 @@ from EmphysemaSVMLib.scene.segments import fill_segmentation
 
 MODEL_KEY, SENSITIVITY_KEY = "EmphysemaSVM.Model", "EmphysemaSVM.Sensitivity"
 """Attributes of the table node, which say where its figures came from."""
+LOBES_KEY = "EmphysemaSVM.Lobes"
 GRADE_KEY, REMARKS_KEY = "EmphysemaSVM.Grade", "EmphysemaSVM.Remarks"
 
 
@@ -33,6 +40,7 @@ class Outputs:
     tableNode: Node
     detection: Detection
     holesNode: Node
+    lobesNode: Node | None
 
 
 def fill_outputs(
@@ -41,6 +49,7 @@ def fill_outputs(
     segmentation: Node | None = None,
     labelmap: Node | None = None,
     table: Node | None = None,
+    with_lobes: bool = True,
 ) -> Outputs:
     # The user can delete nodes while detection runs.
     if any(node and node.GetScene() is None for node in (volume, segmentation, labelmap, table)):
@@ -60,6 +69,11 @@ def fill_outputs(
     styles = {name: style_of(name, label) for label, name in enumerate(classes, 1)}
     segmentation = fill(nodes.SEGMENTATION, labels, styles, segmentation)
     holes = fill(nodes.HOLES, detection.emphysema.holes.view(np.uint8), {"holes": HOLES})
+    anatomy, lobes = detection.anatomy, nodes.find_output(volume, nodes.LOBES)
+    # Lobes that the user gave may be this very node, and the slider changes none.
+    if anatomy.lobes is not None and anatomy.fissures and with_lobes:
+        styles = {name: lobe_style(name, k) for k, name in enumerate(anatomy.lobe_names, 1)}
+        lobes = fill(nodes.LOBES, anatomy.lobes, styles)
     labelmap = output(volume, nodes.LABELMAP, "vtkMRMLLabelMapVolumeNode", labelmap)
     give_voxels(labelmap, grid.stored(labels), grid)
     _colour(labelmap, output(volume, "Emphysema colours", "vtkMRMLColorTableNode"), classes)
@@ -67,9 +81,10 @@ def fill_outputs(
     fill_table(table, *full_table(detection.findings))
     table.SetAttribute(MODEL_KEY, detection.model.name)
     table.SetAttribute(SENSITIVITY_KEY, f"{detection.emphysema.sensitivity:.2f}")
+    table.SetAttribute(LOBES_KEY, " ".join(lobe_sentences(detection.findings)))
     table.SetAttribute(GRADE_KEY, grade_sentence(detection.findings))
     table.SetAttribute(REMARKS_KEY, "\n".join(remarks(detection.findings)))
-    return Outputs(volume, segmentation, labelmap, table, detection, holes)
+    return Outputs(volume, segmentation, labelmap, table, detection, holes, lobes)
 
 
 def _colour(labelmap: Node, colours: Node, classes: Sequence[str]) -> None:

@@ -29,7 +29,9 @@ def show(outputs: Outputs) -> None:
     slicer.util.setSliceViewerLayers(background=volume, fit=True)
     for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):
         if any(nodes.has_role(node, role) for role in nodes.RESULTS):  # not another CT's result
-            node.SetDisplayVisibility(node in (outputs.segmentationNode, outputs.holesNode))
+            node.SetDisplayVisibility(
+                node in (outputs.segmentationNode, outputs.holesNode, outputs.lobesNode)
+            )
     for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode"):
         if nodes.has_role(node, nodes.PROBABILITY):  # of an earlier run, or of another CT
             node.GetScene().RemoveNode(node)

@@ -81,7 +81,7 @@ class Study:
                 scan.grid, np.ones_like(scan.hu, np.uint8), np.zeros_like(scan.hu, bool)
             )
         else:
-            self.anatomy = anatomy_of(scan, lung_mask)
+            self.anatomy = anatomy_of(scan, lung_mask, lobes=False)
         self.lungs = self.anatomy.sides
 
     @cached_property

@@ -14,6 +14,7 @@ from EmphysemaSVMLib import detect, read_ct
 from EmphysemaSVMLib.reports import overlay
 from EmphysemaSVMLib.reports.table import as_text
 from EmphysemaSVMLib.svm.kernels import PARAMETERS
+from Testing.Benchmarks import lobe_scores
 from Testing.Benchmarks.early_disease import early_disease, left_out_models
 from Testing.Benchmarks.perturbations import PERTURBATIONS
 from Testing.real_data import CLEAN_SCANS, DATA, EMPHYSEMA_SCANS
@@ -89,7 +90,11 @@ def other_kernels(examples, models, folder):
     print(as_text(["SVM kernel", *CLEAN_SCANS, *EMPHYSEMA_SCANS], rows))
 
 
-PARTS = {part.__name__: part for part in (whole_scans, other_kernels, early_disease)}
+def lobes(examples, models, folder):
+    lobe_scores.report()
+
+
+PARTS = {part.__name__: part for part in (whole_scans, other_kernels, early_disease, lobes)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -119,7 +119,7 @@ def test_labels_that_are_not_lobes_are_not_called_so(diseased, through):
     for labels in (luna16, cip_thirds):
         found = through(diseased.image, labels)
         assert_clean_figures(found, diseased)
-        assert found.results["lobes"] == {}
+        assert found.results["fissures"], "the lobes are ours, and not the labels"
 
 
 def test_a_whole_body_of_labels_named_in_a_nifti_header(diseased, through, tmp_path):

@@ -18,6 +18,8 @@ FILES = {
     "labels.nrrd",
     "lungs.nrrd",
     "emphysema.seg.nrrd",
+    "airways.nrrd",
+    "holes.nrrd",
     "overlay.png",
     "results.json",
 }

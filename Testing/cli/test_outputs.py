@@ -42,7 +42,7 @@ def test_no_output_identifies_the_patient_and_no_input_changes(cli, study, tmp_p
     assert "Acme" in image["scanner"] and image["ct_kernel"] == "B45f"
 
 
-def test_dicom_seg_reads_back_on_its_source_images(cli, study, detection, tmp_path):
+def test_dicom_seg_reads_back_on_its_source_images(cli, study, tmp_path):
     folder, files = study
     assert cli("detect", folder, "--out", tmp_path, "--dicom-seg")[0] == 0
     mask = ["--lung-mask", tmp_path / "emphysema.seg.dcm"]
@@ -54,7 +54,7 @@ def test_dicom_seg_reads_back_on_its_source_images(cli, study, detection, tmp_pa
         combine_segments=True,
         assert_missing_frames_are_empty=True,
     )
-    assert np.array_equal(labels, detection.emphysema.labels)
+    assert np.array_equal(labels, sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / "labels.nrrd")))
     assert segmentation.get_segment_description(4).segmented_property_type.value == "31898008"
     assert segmentation.StudyInstanceUID == sources[0].StudyInstanceUID
 

@@ -55,6 +55,7 @@ def test_a_row_holds_the_scans_results_or_its_reason(unbroken, scans):
         for name, share in figures.pop("classes").items():
             column = f"{region}_{name.replace(' ', '_')}_emphysema_ml"
             assert float(rows["002"][column]) == share["emphysema_ml"]
+        figures |= {f"holes_{size}": n for size, n in figures.pop("hole_sizes").items()}
         assert {name: float(rows["002"][f"{region}_{name}"]) for name in figures} == figures
     index = (unbroken / "index.html").read_text()
     assert index.index(">003<") < index.index('href="scans/001/report.html"')

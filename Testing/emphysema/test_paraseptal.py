@@ -13,7 +13,7 @@ from EmphysemaSVMLib.emphysema.planes import Plane
 )
 def test_holes_must_reach_the_pleura(rim_hu, deeper_hu, plausible):
     depth = np.tile(np.arange(20.0), (20, 1))
-    plane = Plane(np.where(depth < 7, rim_hu, deeper_hu), depth > 0, depth > 1)
+    plane = Plane(np.where(depth < 7, rim_hu, deeper_hu), depth > 0, depth > 1, None, 1)
     found = plausibility(plane, depth, np.mean, Rim())
     assert found > 0.95 if plausible else found < 0.05
 

@@ -30,6 +30,13 @@ array = sitk.GetArrayFromImage
 
 
 @pytest.fixture(scope="module")
+def detection(phantom):
+    """With the thickness that the written headers state."""
+    (image := sitk.Image(phantom.image)).SetMetaData(THICKNESS_KEY, "10")
+    return detect(image)
+
+
+@pytest.fixture(scope="module")
 def small(phantom):
     return phantom.image[::4, ::2, 8:14]
 

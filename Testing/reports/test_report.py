@@ -27,15 +27,15 @@ def test_the_page_holds_every_part_and_refers_to_nothing_outside(page, detection
 
 
 def test_a_browser_draws_the_overlay_and_the_curves(page, tmp_path):
-    chromium(page, "--window-size=1000,2200", f"--screenshot={tmp_path / 'page.png'}")
+    chromium(page, "--window-size=1000,3400", f"--screenshot={tmp_path / 'page.png'}")
     pixels = np.array(Image.open(tmp_path / "page.png").convert("RGB"), int)
     for colour in (KNOWN["centrilobular"].colour, (0, 114, 178)):
         assert (np.abs(pixels - colour).max(axis=2) < 30).sum() > 100
 
 
-def test_it_prints_on_two_pages(page, tmp_path):
+def test_it_prints_on_three_pages(page, tmp_path):
     chromium(page, f"--print-to-pdf={tmp_path / 'page.pdf'}")
-    assert len(re.findall(rb"/Type\s*/Page\b", (tmp_path / "page.pdf").read_bytes())) == 2
+    assert len(re.findall(rb"/Type\s*/Page\b", (tmp_path / "page.pdf").read_bytes())) == 3
 
 
 def test_a_users_names_stay_text(phantom, tmp_path):
