@@ -13,6 +13,7 @@ from EmphysemaSVMLib.reports.table import COLUMNS, REGION, region_title
 from EmphysemaSVMLib.scene.nodes import Node
 from EmphysemaSVMLib.scene.outputs import (
     GRADE_KEY,
+    LOBES_KEY,
     MODEL_KEY,
     REMARKS_KEY,
     SENSITIVITY_KEY,

@@ -19,6 +19,7 @@ from EmphysemaSVMLib.reports.table import (
     Table,
     full_table,
     grade_sentence,
+    lobe_sentences,
     remarks,
 )
 from EmphysemaSVMLib.scene import nodes
