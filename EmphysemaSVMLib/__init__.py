@@ -7,18 +7,23 @@ from EmphysemaSVMLib.core.errors import EmphysemaSVMError as EmphysemaSVMError
 from EmphysemaSVMLib.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from EmphysemaSVMLib.analysis import Detection as Detection, detect as detect
+    from EmphysemaSVMLib.analysis import detect as detect, measure as measure
     from EmphysemaSVMLib.anatomy.lung_mask import LungMask as LungMask
     from EmphysemaSVMLib.anatomy.phantom import chest_phantom as chest_phantom
     from EmphysemaSVMLib.cohort.batch import run_batch as run_batch
     from EmphysemaSVMLib.cohort.job import Choices as Choices
+    from EmphysemaSVMLib.detection import Detection as Detection
     from EmphysemaSVMLib.emphysema.model import (
         Model as Model,
         bundled_model as bundled_model,
         load_model as load_model,
     )
     from EmphysemaSVMLib.io.images import read_ct as read_ct
-    from EmphysemaSVMLib.io.segment_files import read_lung_mask as read_lung_mask
+    from EmphysemaSVMLib.io.segment_files import (
+        Labels as Labels,
+        read_labels as read_labels,
+        read_lung_mask as read_lung_mask,
+    )
     from EmphysemaSVMLib.reports.export import write_results as write_results
     from EmphysemaSVMLib.training.comparison import compare as compare
     from EmphysemaSVMLib.training.evaluation import evaluate as evaluate
@@ -39,7 +44,10 @@ if TYPE_CHECKING:
 else:
     # Imported on first use, so that Slicer's start and `--help` load nothing heavy.
     _HOMES = {
-        "Detection": "analysis",
+        "Detection": "detection",
+        "measure": "analysis",
+        "Labels": "io.segment_files",
+        "read_labels": "io.segment_files",
         "detect": "analysis",
         "LungMask": "anatomy.lung_mask",
         "chest_phantom": "anatomy.phantom",

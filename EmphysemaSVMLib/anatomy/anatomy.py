@@ -1,6 +1,6 @@
 """The chest in a scan."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from EmphysemaSVMLib.anatomy.pleura import depth_mm
@@ -41,6 +41,10 @@ class Anatomy:
     contradiction: str = ""
     """How the chest contradicts the header's orientation. The sides are then unknown."""
     _depths_mm: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
+
+    def within(self, lungs: Mask) -> "Anatomy":
+        lobes = None if self.lobes is None else self.lobes * lungs
+        return replace(self, sides=self.sides * lungs, lobes=lobes)
 
     @property
     def guessed_fissures(self) -> set[str]:

@@ -13,16 +13,19 @@ def configure(parser: ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
     add("--series", metavar="NUMBER_OR_UID", help="which CT series, if the study has several")
     add("--lung-mask", type=Path, metavar="FILE", help="your own lung or lobe mask")
+    add("--id", default="", help="what the report and results.json call this scan")
     add("--overwrite", action="store_true", help="replace earlier results in DIR")
     options.add_detection(parser)
 
 
-def run(arguments: Namespace) -> None:
+def run(arguments: Namespace, labels: Path | None = None) -> None:
     from EmphysemaSVMLib.cohort.job import run_job
     from EmphysemaSVMLib.io.sources import ScanFiles
 
-    job = ScanFiles(arguments.input, arguments.series, arguments.lung_mask)
+    job = ScanFiles(arguments.input, arguments.series, arguments.lung_mask, labels)
     choices, model = options.choices_from(arguments), options.model_file(arguments)
     with progress_bar() as progress:
-        detection = run_job(job, choices, arguments.out, arguments.overwrite, progress, [model])
+        detection = run_job(
+            job, choices, arguments.out, arguments.overwrite, progress, [model], arguments.id
+        )
     print_results(detection.findings, arguments.out)

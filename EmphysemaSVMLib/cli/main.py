@@ -6,13 +6,23 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from EmphysemaSVMLib.cli import batch, compare, demo, detect, evaluate, features, model, train
+from EmphysemaSVMLib.cli import (
+    batch,
+    compare,
+    demo,
+    detect,
+    evaluate,
+    features,
+    measure,
+    model,
+    train,
+)
 from EmphysemaSVMLib.cli.terminal import in_options
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.memory import memory_explained
 from EmphysemaSVMLib.core.version import __version__
 
-_COMMANDS = (demo, detect, batch, train, compare, evaluate, features, model)
+_COMMANDS = (demo, detect, measure, batch, train, compare, evaluate, features, model)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -62,12 +62,20 @@ def add_detection(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--dicom-seg", action="store_true", help="also write a DICOM SEG, which names the patient"
     )
+    parser.add_argument("--probability", action="store_true", help="also write the probability map")
+    parser.add_argument(
+        "--laa-mask", dest="laa_hu", type=float, nargs="?", const=-950, metavar="HU",
+        help="also write the mask of lung below this value (default: %(const)s)",
+    )  # fmt: skip
 
 
 def choices_from(arguments: Namespace) -> "Choices":
     from EmphysemaSVMLib.cohort.job import Choices
 
-    given = (getattr(arguments, name) for name in ("sensitivity", "overlap", "nifti", "dicom_seg"))
+    given = (
+        getattr(arguments, name)
+        for name in ("sensitivity", "overlap", "nifti", "dicom_seg", "probability", "laa_hu")
+    )
     return Choices(model_from(arguments), *given)
 
 

@@ -13,12 +13,12 @@ from typing import BinaryIO
 
 from PIL import Image
 
-from EmphysemaSVMLib.analysis import Detection
 from EmphysemaSVMLib.cohort.job import Choices, run_job
 from EmphysemaSVMLib.cohort.store import OK, THUMBNAIL, Record, Slot
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.memory import memory_explained
 from EmphysemaSVMLib.core.progress import Progress
+from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.io.files import staged
 from EmphysemaSVMLib.reports import overlay
 

@@ -30,6 +30,8 @@ class EmphysemaMap:
     tiles: TileMap
     sensitivity: float
     overlap: float
+    edited: Array | None = None
+    """A user's labels, which then stand in place of the model's."""
 
     @classmethod
     def of(
@@ -43,6 +45,8 @@ class EmphysemaMap:
     @cached_property
     def labels(self) -> Array:
         """0 outside the lungs, 1 normal, 2 and up the model's emphysema classes."""
+        if self.edited is not None:
+            return self.edited
         labels = np.zeros(self._lungs.shape, np.uint8)
         self.fill(labels, 1 - self.sensitivity)
         return labels

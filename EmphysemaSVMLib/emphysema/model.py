@@ -1,7 +1,7 @@
 """A trained model and its file."""
 
 import hashlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,8 @@ class Model:
     """What it was trained on, and its scores."""
     spotter: Classifier | None = None
     """Judges single dark spots, for the "lesions" features and for drawing holes."""
+    reference: dict[str, Floats] = field(default_factory=dict)
+    """The features of some "normal" and "diseased" tiles, on which refining shows its effect."""
 
     def __post_init__(self) -> None:
         n_classes = 1 + (self.subtyper.n_classes if self.subtyper else 1)
@@ -49,6 +51,7 @@ class Model:
             and isinstance(self.card.get("credits", []), list)
             and len(set(self.classes)) == len(self.classes) == n_classes <= MAX_CLASSES
             and self.detector.n_classes == 2
+            and all(own.shape[1:] == (n_features,) for own in self.reference.values())
             and None not in (self.method.pixel_mm, self.method.window_hu)
             and all(
                 len(stage.mean) == n_features for stage in (self.detector, self.subtyper) if stage
@@ -63,6 +66,7 @@ class Model:
     @property
     def _stages(self) -> dict[str, Classifier]:
         stages = {"detector": self.detector, "subtyper": self.subtyper, "spotter": self.spotter}
+        stages |= {f"{name}_correction": own.correction for name, own in stages.items() if own}
         return {name: stage for name, stage in stages.items() if stage}
 
     def channels(self, features: Floats) -> Floats:
@@ -85,11 +89,19 @@ class Model:
                 digest.update(array.tobytes())
         return digest.hexdigest()[:16]
 
+    @property
+    def origin(self) -> str:
+        """Bundled, or else refined or trained by a user."""
+        if self.card.get("refines"):
+            return "refined"
+        return "bundled" if self.card.get("grouped_by") == "block" else "trained"
+
     def summary(self) -> dict[str, Any]:
         """What results record of the model."""
         return {
             "name": self.name,
             "fingerprint": self.fingerprint,
+            "origin": self.origin,
             "classes": list(self.classes),
             **self.detector.parameters,
             "support_vectors": len(self.detector.support_vectors),
@@ -108,6 +120,7 @@ class Model:
             for name, stage in self._stages.items()
             for key, array in stage.arrays.items()
         }
+        arrays |= {f"reference/{name}": own for name, own in self.reference.items()}
         return _ARCHIVE.to_bytes(header, arrays)
 
     def save(self, path: str | Path) -> None:
@@ -144,6 +157,9 @@ def _restore(header: Header, arrays: dict[str, Array]) -> Model:
         )
         for name, parameters in header["svms"].items()
     }
+    stages = {
+        n: replace(own, correction=stages.get(f"{n}_correction")) for n, own in stages.items()
+    }
     return Model(
         header["name"],
         Method.restore(migrated(header)["method"]),
@@ -152,4 +168,5 @@ def _restore(header: Header, arrays: dict[str, Array]) -> Model:
         stages.get("subtyper"),
         header["card"],
         stages.get("spotter"),
+        {key.split("/")[1]: own for key, own in arrays.items() if key.startswith("reference/")},
     )

@@ -1,9 +1,12 @@
 """Segments and lung masks as other programs save them."""
 
 import re
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from itertools import count, takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
@@ -33,6 +36,22 @@ def read_lung_mask(path: str | Path) -> LungMask:
         return merged(names, partial(segment_mask, image))
     check_layout(image.GetSize(), image.GetNumberOfComponentsPerPixel())
     return LungMask(image, _header_names(path, image))
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Corrected labels: numbered as in labels.nrrd, or segments with names."""
+
+    names: dict[Any, str]
+    segment: Callable[[Any], sitk.Image]
+    numbered: sitk.Image | None = None
+    """Used if there are no names."""
+
+
+def read_labels(path: str | Path) -> Labels:
+    """Read an edited labels.nrrd or emphysema.seg.nrrd, for `measure`."""
+    image = read_image(as_path("The labels", path), layered=True)
+    return Labels(segment_names(image), partial(segment_mask, image), image)
 
 
 def _one_organ(file: Path) -> sitk.Image:

@@ -9,6 +9,7 @@ from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
 from EmphysemaSVMLib.core.classes import PARASEPTAL
 from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.measures.correction import Correction
 from EmphysemaSVMLib.measures.figures import Figures
 from EmphysemaSVMLib.measures.flags import Flag, flags_of
 from EmphysemaSVMLib.measures.grade import Grade, grade
@@ -32,6 +33,7 @@ class Findings:
     _by_lobe: Tally | None
     _labels: Array
     _holes: Mask
+    correction: Correction | None = None
 
     @classmethod
     def of(
@@ -103,6 +105,7 @@ class Findings:
     def as_json(self) -> dict[str, Any]:
         return {
             "synthetic": self.synthetic,
+            "corrected": self.correction and asdict(self.correction),
             "flags": [asdict(flag) for flag in self.flags],
             "left_out": list(self.anatomy.left_out),
             "grade": asdict(self.grade),

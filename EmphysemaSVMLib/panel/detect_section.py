@@ -12,7 +12,7 @@ from EmphysemaSVMLib.panel.model_section import ModelSection
 from EmphysemaSVMLib.panel.results_section import ResultsSection
 from EmphysemaSVMLib.panel.widgets import fill_rows, slider_value
 from EmphysemaSVMLib.scene.lung_segments import suggest_lungs
-from EmphysemaSVMLib.scene.nodes import segments_of
+from EmphysemaSVMLib.scene.nodes import SEGMENTATION, find_output, segments_of
 
 _TICKS = "lungSegments"
 
@@ -24,17 +24,25 @@ class DetectSection:
         self._ui.detectButton.connect(
             "clicked()", context.runner.slot(self._ui.detectSection, self._detect)
         )
+        self._ui.measureButton.connect(
+            "clicked()", context.runner.slot(self._ui.resultsSection, self._measure)
+        )
 
     def _detect(self, progress: Progress) -> None:
-        outputs = self._context.logic.detect(
-            self._ui.volumeSelector.currentNode(),
-            **self.lungs(),
-            model=self._models.model(),
-            sensitivity=slider_value(self._ui.sensitivitySlider),
-            overlap=slider_value(self._ui.overlapSlider),
-            progress=progress,
-        )
-        self._results.present(outputs)
+        volume = self._ui.volumeSelector.currentNode()
+        self._results.present(self._context.logic.detect(volume, **self._choices(progress)))
+
+    def _measure(self, progress: Progress) -> None:
+        volume = self._ui.volumeSelector.currentNode()
+        self._results.keep(self._context.logic.measure(volume, **self._choices(progress)))
+
+    def _choices(self, progress: Progress) -> dict[str, Any]:
+        return self.lungs() | {
+            "model": self._models.model(),
+            "sensitivity": slider_value(self._ui.sensitivitySlider),
+            "overlap": slider_value(self._ui.overlapSlider),
+            "progress": progress,
+        }
 
     def lungs(self) -> dict[str, Any]:
         """The user's own lungs, as the logic's arguments."""
@@ -76,4 +84,7 @@ class DetectSection:
         elif self._ui.lungsSelector.currentNode() is not None and not self._ticked():
             reason = _("Tick the segments that are lungs or lobes.")
         self._context.unless(reason, "detectButton")
+        found = find_output(self._ui.volumeSelector.currentNode(), SEGMENTATION)
+        first = "" if found else _("Detect emphysema in this CT first.")
+        self._context.unless(reason or first, "measureButton")
         self._ui.detectHint.text, self._ui.detectHint.visible = reason, bool(reason)

@@ -94,6 +94,7 @@ class Panel:
     def _closing(self) -> None:
         self._runner.cancel()
         self._settings.show(None)
+        self._logic.forget()
         self._results.forget()
         self._training.forget()
         self._volume = None

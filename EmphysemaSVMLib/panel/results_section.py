@@ -53,11 +53,11 @@ class ResultsSection:
         self._last = None
 
     def present(self, outputs: Outputs) -> None:
-        self._keep(outputs)
+        self.keep(outputs)
         views.show(outputs)
         views.show_probability(outputs, self._ui.probabilityButton.checked)
 
-    def _keep(self, outputs: Outputs) -> None:
+    def keep(self, outputs: Outputs) -> None:
         self._last = outputs
         if self._ui.surfaceButton.checked:  # the surfaces went with the segments they replaced
             views.show_in_3d(outputs.segmentationNode, True)
@@ -81,7 +81,7 @@ class ResultsSection:
             )
 
     def _apply_sensitivity(self, last: Outputs) -> None:
-        self._keep(
+        self.keep(
             self._context.logic.setSensitivity(last, slider_value(self._ui.sensitivitySlider))
         )
 

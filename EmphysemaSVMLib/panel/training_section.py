@@ -8,7 +8,8 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
-from EmphysemaSVMLib.core.progress import Progress
+from EmphysemaSVMLib.core.progress import Progress, part
+from EmphysemaSVMLib.emphysema.model import Model
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.installing import ensure_training_packages
 from EmphysemaSVMLib.panel.model_section import TRAINED
@@ -46,9 +47,18 @@ class TrainingSection:
         ensure_training_packages()
         from EmphysemaSVMLib.training.figures import figures
 
-        self._draw(dict(figures(self._logic.train(recipe, self._form.base(), progress).report)))
+        training = self._logic.train(recipe, self._form.base(), part(progress, 0, 0.6))
+        self._draw(dict(figures(training.report)))
         self._ui.reportTabs.currentIndex = 0
-        self._context.runner.say(_('Trained. Click "Use this model", then detect again.'))
+        advice = _('Trained. Click "Use this model", then detect again.')
+        difference = self._difference(training.model, part(progress, 0.6, 1))
+        self._context.runner.say(f"{advice} {difference}".strip())
+
+    def _difference(self, model: Model, progress: Progress) -> str:
+        """What the new model would make of the CT on view. Its results stay as they are."""
+        change = self._logic.previewModel(self._ui.volumeSelector.currentNode(), model, progress)
+        text = _("In this CT, emphysema would go from {before:.1f}% to {after:.1f}%.")
+        return text.format(before=change[0], after=change[1]) if change else ""
 
     def _draw(self, figures: dict[str, Any]) -> None:
         for stem, name in _PLOTS.items():

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from EmphysemaSVMLib.analysis import Detection
 from EmphysemaSVMLib.core.arrays import Floats
+from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.reports.html import Markup, tag
 from EmphysemaSVMLib.reports.profiles import SIDE_COLOURS, Plot
 

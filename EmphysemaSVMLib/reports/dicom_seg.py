@@ -11,11 +11,11 @@ import SimpleITK as sitk
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from EmphysemaSVMLib.analysis import Detection
 from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.core.classes import NORMAL, describe
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.version import __version__
+from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.io.dicom.quiet import quiet
 
 # They may be empty but not absent, and anonymisers often remove them.

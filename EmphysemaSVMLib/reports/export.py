@@ -8,9 +8,15 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from EmphysemaSVMLib.analysis import Detection
-from EmphysemaSVMLib.core.errors import EmphysemaSVMError, as_path, require_extra, require_type
+from EmphysemaSVMLib.core.errors import (
+    EmphysemaSVMError,
+    as_path,
+    require_extra,
+    require_type,
+    require_within,
+)
 from EmphysemaSVMLib.core.progress import together
+from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.io.files import check_free, staged, write_json
 from EmphysemaSVMLib.reports.overlay import overview
 from EmphysemaSVMLib.reports.report import report
@@ -36,6 +42,10 @@ _SOMETIMES = (
     "holes.nii.gz",
     "lobes.nrrd",
     "lobes.nii.gz",
+    "probability.nrrd",
+    "probability.nii.gz",
+    "laa.nrrd",
+    "laa.nii.gz",
     "emphysema.seg.dcm",
 )
 
@@ -52,19 +62,24 @@ def write_results(
     *,
     nifti: bool = False,
     dicom_sources: Sequence[Path] = (),
+    probability: bool = False,
+    laa_hu: float | None = None,
+    id: str = "",
 ) -> None:
     """Write every file or none. results.json arrives last, so it marks a finished folder.
 
-    With `dicom_sources`, the CT's own DICOM files, a DICOM SEG is written too.
+    With `dicom_sources`, the CT's own DICOM files, a DICOM SEG is written too. With `laa_hu`, so
+    is the mask of the lung below that value. `id` names the scan in the report and results.json.
     """
     require_type("The detection", detection, Detection, "what detect() returns")
     folder = as_path("The output folder", folder)
+    laa_hu, id = checked_laa(laa_hu), str(id)
     check_free(result_files(folder), overwrite)
     if nifti:
         _check_nifti(detection)
     with staged(folder, last=RESULTS) as scratch:
         together(
-            lambda: _write_pictures(detection, scratch),
+            lambda: _write_pictures(detection, scratch, id),
             lambda: write_image(_segmentation(detection), scratch / "emphysema.seg.nrrd"),
             lambda: _write_labels(detection.labels, scratch / "labels", nifti),
             lambda: _write_labels(detection.lungs, scratch / "lungs", nifti),
@@ -72,14 +87,25 @@ def write_results(
             lambda: _write_labels(detection.holes, scratch / "holes", nifti),
             lambda: _write_labels(detection.lobes, scratch / "lobes", nifti),
         )
+        if probability:
+            _write_labels(detection.probability, scratch / "probability", nifti)
+        if laa_hu is not None:
+            _write_labels(detection.laa(laa_hu), scratch / "laa", nifti)
         if dicom_sources:
             require_extra("dicom-seg", "highdicom")
             from EmphysemaSVMLib.reports.dicom_seg import write_dicom_seg
 
             write_dicom_seg(detection, dicom_sources, scratch / "emphysema.seg.dcm")
-        write_json(detection.results, scratch / RESULTS)
+        extra = {"id": id or None} | ({} if laa_hu is None else {"laa_mask_hu": laa_hu})
+        write_json(detection.results | extra, scratch / RESULTS)
         for name in _SOMETIMES:  # an earlier run's must not pass for this one's
             (folder / name).unlink(missing_ok=True)
+
+
+def checked_laa(laa_hu: float | None) -> float | None:
+    return (
+        None if laa_hu is None else require_within("The LAA threshold in HU", laa_hu, -1024, -400)
+    )
 
 
 def write_image(image: sitk.Image, path: Path) -> None:
@@ -100,10 +126,10 @@ def _write_labels(image: sitk.Image | None, stem: Path, nifti: bool) -> None:
         write_image(image, stem.with_suffix(suffix))
 
 
-def _write_pictures(detection: Detection, folder: Path) -> None:
+def _write_pictures(detection: Detection, folder: Path, id: str) -> None:
     sheet = overview(detection)
     sheet.save(folder / "overlay.png", compress_level=1)
-    (folder / REPORT).write_text(report(detection, sheet), encoding="utf-8")
+    (folder / REPORT).write_text(report(detection, sheet, id), encoding="utf-8")
 
 
 def _check_nifti(detection: Detection) -> None:

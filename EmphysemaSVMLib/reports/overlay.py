@@ -6,10 +6,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 from scipy import ndimage
 
-from EmphysemaSVMLib.analysis import Detection
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
 from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.core.classes import describe
+from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.reports.table import headline
 from EmphysemaSVMLib.scanner.measuring import through_lungs
 

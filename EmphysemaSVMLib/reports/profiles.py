@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from EmphysemaSVMLib.analysis import Detection
 from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.core.arrays import Floats
+from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.measures.densitometry import HU
 
 Curves = tuple[Floats, dict[str, Floats]]

@@ -2,8 +2,8 @@
 
 from PIL import Image
 
-from EmphysemaSVMLib.analysis import Detection
 from EmphysemaSVMLib.core.version import __version__
+from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.reports.charts import chart
 from EmphysemaSVMLib.reports.html import Markup, page, picture, table, tag
 from EmphysemaSVMLib.reports.overlay import lobe_views
@@ -25,7 +25,7 @@ _PAPER = "Vasconcelos et al., IMAGAPP 2011, doi:10.5220/0003379301340139"
 _KERNELS = {"rbf": "an RBF", "linear": "a linear", "polynomial": "a polynomial"}
 
 
-def report(detection: Detection, overview: Image.Image) -> Markup:
+def report(detection: Detection, overview: Image.Image, id: str = "") -> Markup:
     findings = detection.findings
     shares = subtype_table(findings)
     subtypes = [tag("h2", "Subtypes"), table(*shares, class_="figures")] if shares else []
@@ -33,7 +33,7 @@ def report(detection: Detection, overview: Image.Image) -> Markup:
     bullae = bullae if findings.bullae else []
     return page(
         "EmphysemaSVM report",
-        tag("h1", "Emphysema report"),
+        tag("h1", f"Emphysema report: {id}" if id else "Emphysema report"),
         tag("p", tag("strong", grade_sentence(findings)), class_="lead"),
         tag("p", findings.grade.note, class_="note"),
         tag("p", headline(findings), class_="lead"),
@@ -130,6 +130,11 @@ def methods(detection: Detection) -> str:
     ) * bool(model.spotter)
     if detection.anatomy.fissures:
         lungs += ", and divided into lobes by a shape model and the visible fissures"
+    origin = {
+        "refined": " The model was refined by the user, on examples that they painted.",
+        "trained": " The model was trained by the user, on their own examples.",
+    }.get(model.origin, "")
+    edited = " The labels were then corrected by the user." * bool(detection.findings.correction)
     harmonised = "harmonised for air value, CT kernel, noise and slice thickness, and "
     return (
         f"Emphysema was quantified with EmphysemaSVM {__version__} (model "
@@ -143,4 +148,5 @@ def methods(detection: Detection) -> str:
         f"{1 - found.sensitivity:.2f} were counted as emphysema. {spots}"
         "LAA-950, LAA-910 and Perc15 "
         "were computed on the original Hounsfield units."
+        f"{origin}{edited}"
     )

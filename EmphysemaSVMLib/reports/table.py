@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES
 from EmphysemaSVMLib.anatomy.sides import SIDES
+from EmphysemaSVMLib.measures.correction import Correction
 from EmphysemaSVMLib.measures.figures import Figures
 from EmphysemaSVMLib.measures.findings import Findings
 from EmphysemaSVMLib.measures.grade import NONE
@@ -144,9 +145,25 @@ def bullae_table(findings: Findings) -> Table:
 def remarks(findings: Findings) -> list[str]:
     """What a reader must know beside the figures."""
     left_out, lines = findings.anatomy.left_out, [flag.message for flag in findings.flags]
+    if changed := findings.correction:
+        lines.insert(0, _correction_sentence(changed))
     named, more = left_out[:_MAX_NAMED], len(left_out) - _MAX_NAMED
     listed = ", ".join(named) + (f" and {more} more" if more > 0 else "")
     return lines + [f"Left out of the lung mask, as not lung: {listed}."] * bool(named)
+
+
+def _correction_sentence(changed: Correction) -> str:
+    parts = [
+        f"{changed.added_ml:.1f} mL of emphysema added",
+        f"{changed.removed_ml:.1f} mL removed",
+    ]
+    if changed.lung_removed_ml:
+        parts.append(f"{changed.lung_removed_ml:.1f} mL of lung removed")
+    if changed.outside_lungs_ml:
+        parts.append(f"{changed.outside_lungs_ml:.1f} mL outside the lungs not counted")
+    parts += [f'"{name}" not counted' for name in changed.ignored_segments[:_MAX_NAMED]]
+    before = cell_text(changed.emphysema_percent_before)
+    return f"Corrected by the user: {', '.join(parts)}. The model had found {before}%."
 
 
 def cell_text(cell: Cell, number: str = "{:.1f}") -> str:

@@ -17,6 +17,7 @@ from EmphysemaSVMLib.core.progress import Progress, silent
 from EmphysemaSVMLib.scene.storage import Stored
 
 if TYPE_CHECKING:
+    from EmphysemaSVMLib.detection import Detection
     from EmphysemaSVMLib.emphysema.model import Model
     from EmphysemaSVMLib.scene.nodes import Node
     from EmphysemaSVMLib.scene.outputs import Outputs
@@ -36,6 +37,7 @@ class EmphysemaSVMLogic:
             "EmphysemaSVM training set", lambda content: lib.load_training_set(content)
         )
         self._study: tuple[tuple[object, ...], Study] | None = None
+        self._found: tuple[tuple[object, ...], Detection] | None = None
 
     def getParameterNode(self) -> Node:
         """The one node that holds the panel's settings."""
@@ -67,15 +69,84 @@ class EmphysemaSVMLogic:
 
         `lungsNode` is a segmentation with the user's own lungs or lobes.
         """
-        from EmphysemaSVMLib.scene.images import image_from_volume
-        from EmphysemaSVMLib.scene.lung_segments import lung_mask
         from EmphysemaSVMLib.scene.outputs import fill_outputs
 
-        detection = lib.detect(
-            image_from_volume(volumeNode), model, lung_mask(lungsNode, lungSegmentIDs, volumeNode),
-            sensitivity=sensitivity, overlap=overlap, progress=progress,
-        )  # fmt: skip
-        return fill_outputs(volumeNode, detection, segmentationNode, labelmapNode, tableNode)
+        self._found = None
+        found = self._detected(
+            volumeNode, lungsNode, lungSegmentIDs, model, sensitivity, overlap, progress
+        )
+        return fill_outputs(volumeNode, found, segmentationNode, labelmapNode, tableNode)
+
+    def measure(
+        self,
+        volumeNode: Node,
+        segmentationNode: Node | None = None,
+        *,
+        lungsNode: Node | None = None,
+        lungSegmentIDs: Sequence[str] | None = None,
+        model: Model | None = None,
+        sensitivity: float = defaults.SENSITIVITY,
+        overlap: float = defaults.OVERLAP,
+        progress: Progress = silent,
+    ) -> Outputs:
+        """Bring every figure up to date with edited segments, which stay as they are.
+
+        Nodes left out are those of the volume's last run. Its lobes count if they were edited.
+        """
+        from EmphysemaSVMLib.scene import edits
+        from EmphysemaSVMLib.scene.outputs import fill_outputs
+
+        segmentationNode = edits.segmentation_of(volumeNode, segmentationNode)
+        if lobes := edits.edited_lobes(volumeNode):
+            lungsNode, lungSegmentIDs = lobes, None
+        found = self._detected(
+            volumeNode, lungsNode, lungSegmentIDs, model, sensitivity, overlap, progress
+        )
+        corrected = found.corrected(edits.labels_in(segmentationNode, volumeNode))
+        return fill_outputs(volumeNode, corrected, segmentationNode, with_lobes=False)
+
+    def _detected(
+        self, volumeNode: Node, lungsNode: Node | None, lungSegmentIDs: Sequence[str] | None,
+        model: Model | None, sensitivity: float, overlap: float, progress: Progress,
+    ) -> Detection:  # fmt: skip
+        """The last one is kept, so that measuring a correction computes no feature again."""
+        from EmphysemaSVMLib.emphysema.model import chosen_model
+        from EmphysemaSVMLib.scene.images import image_from_volume, revision
+        from EmphysemaSVMLib.scene.lung_segments import lung_mask, lungs_revision
+
+        key = (
+            *revision(volumeNode),
+            lungs_revision(lungsNode, lungSegmentIDs),
+            chosen_model(model).fingerprint,
+            overlap,
+        )
+        if self._found is None or self._found[0] != key:
+            mask = lung_mask(lungsNode, lungSegmentIDs, volumeNode)
+            self._found = key, lib.detect(
+                image_from_volume(volumeNode), model, mask,
+                sensitivity=sensitivity, overlap=overlap, progress=progress,
+            )  # fmt: skip
+        found = self._found[1]
+        return (
+            found
+            if found.emphysema.sensitivity == sensitivity
+            else found.with_sensitivity(sensitivity)
+        )
+
+    def previewModel(
+        self, volumeNode: Node | None, model: Model, progress: Progress = silent
+    ) -> tuple[float, float] | None:
+        """The percent of emphysema in the volume's last run, and under `model`. No node changes."""
+        from EmphysemaSVMLib.scene.images import revision
+
+        if not (volumeNode and self._found and self._found[0][:2] == revision(volumeNode)):
+            return None
+        before = self._found[1]
+        return before.percent, before.with_model(model, progress).percent
+
+    def forget(self) -> None:
+        """Let go of the CT that was last worked on."""
+        self._found = self._study = None
 
     def setSensitivity(self, outputs: Outputs, sensitivity: float) -> Outputs:
         """Update the nodes of an earlier `detect`, without computing any feature again."""
@@ -151,10 +222,10 @@ class EmphysemaSVMLogic:
     ) -> Study:
         """The last one is kept, since finding its lungs is most of the work."""
         from EmphysemaSVMLib.scene.examples import patient_of
-        from EmphysemaSVMLib.scene.images import image_from_volume, painting, revision
-        from EmphysemaSVMLib.scene.lung_segments import lung_mask
+        from EmphysemaSVMLib.scene.images import image_from_volume, revision
+        from EmphysemaSVMLib.scene.lung_segments import lung_mask, lungs_revision
 
-        lungs = lungsNode and (painting(lungsNode), lungSegmentIDs and list(lungSegmentIDs))
+        lungs = lungs_revision(lungsNode, lungSegmentIDs)
         key = (*revision(volumeNode), subject := subject or patient_of(volumeNode), lungs)
         if self._study is None or self._study[0] != key:
             mask = lung_mask(lungsNode, lungSegmentIDs, volumeNode)

@@ -4,13 +4,21 @@ from collections.abc import Sequence
 
 from EmphysemaSVMLib.anatomy.lung_mask import LungMask, candidates, merged
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
-from EmphysemaSVMLib.scene.images import grid_of, image_from_segment
+from EmphysemaSVMLib.scene.images import grid_of, image_from_segment, painting
 from EmphysemaSVMLib.scene.nodes import Node, segment_named, segments_of
 
 
 def suggest_lungs(node: Node) -> list[str]:
     """The segments that their names do not rule out."""
     return candidates({key: segment.GetName() for key, segment in segments_of(node).items()})
+
+
+def lungs_revision(node: Node | None, segment_ids: Sequence[str] | None) -> object:
+    """Changes whenever `lung_mask` would."""
+    return node and (
+        painting(node),
+        list(segments_of(node) if segment_ids is None else segment_ids),
+    )
 
 
 def lung_mask(

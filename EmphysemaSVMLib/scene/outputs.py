@@ -9,10 +9,10 @@ import slicer
 import slicer.util
 import vtk
 
-from EmphysemaSVMLib.analysis import Detection
 from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.core.classes import NORMAL, describe
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.reports.segments import HOLES, Style, lobe_style, style_of
 from EmphysemaSVMLib.reports.table import (
     Cell,
@@ -68,7 +68,10 @@ def fill_outputs(
         return node
 
     styles = {name: style_of(name, label) for label, name in enumerate(classes, 1)}
-    segmentation = fill(nodes.SEGMENTATION, labels, styles, segmentation)
+    if detection.uncorrected:  # the segments are the user's own
+        segmentation = output(volume, nodes.SEGMENTATION, "vtkMRMLSegmentationNode", segmentation)
+    else:
+        segmentation = fill(nodes.SEGMENTATION, labels, styles, segmentation)
     holes = fill(nodes.HOLES, detection.emphysema.holes.view(np.uint8), {"holes": HOLES})
     anatomy, lobes = detection.anatomy, nodes.find_output(volume, nodes.LOBES)
     # Lobes that the user gave may be this very node, and the slider changes none.

@@ -55,6 +55,8 @@ class Classifier:
     """(pair,)"""
     calibration: Floats
     """(pair + 1, class)"""
+    correction: "Classifier | None" = None
+    """Added to the decisions: a narrow RBF expansion around what a user painted."""
 
     def __post_init__(self) -> None:
         vectors, features = self.support_vectors.shape
@@ -69,6 +71,8 @@ class Classifier:
             and np.isin(self.support_classes, np.arange(self.n_classes)).all()
             and self.support_classes.dtype.kind == "i"
             and min(self.c, self.scale.min(), self.support_costs.min()) > 0
+            and (not self.correction or self.correction.calibration.shape == self.calibration.shape)
+            and (not self.correction or self.correction.mean.shape == self.mean.shape)
         ):  # fmt: skip
             raise ValueError("the SVM's arrays do not fit together")
 
@@ -78,6 +82,10 @@ class Classifier:
 
     def decisions(self, features: Floats) -> Floats:
         """(tile, pair)"""
+        own = self._own_decisions(features)
+        return own + self.correction.decisions(features) if self.correction else own
+
+    def _own_decisions(self, features: Floats) -> Floats:
         scaled = (features - self.mean) / self.scale
         if self.kernel.name == "linear":
             return scaled @ (self.support_vectors.T @ self.coefficients) + self.intercepts
@@ -119,11 +127,11 @@ class Classifier:
 
     @property
     def arrays(self) -> dict[str, Array]:
-        return {field.name: getattr(self, field.name) for field in fields(self)[2:]}
+        return {field.name: getattr(self, field.name) for field in fields(self)[2:-1]}
 
     @classmethod
     def restore(cls, parameters: dict[str, Any], arrays: dict[str, Array]) -> "Classifier":
         """The inverse of `parameters` and `arrays`."""
         rest = dict(parameters)
         c, name = float(rest.pop("C")), rest.pop("kernel")
-        return cls(Kernel(name, **rest), c, **arrays)
+        return cls(Kernel(name, **rest), c, **arrays)  # type: ignore[arg-type]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from EmphysemaSVMLib.core.arrays import Ints
+from EmphysemaSVMLib.core.classes import NORMAL
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.svm.folds import assign_folds, groups_per_class
 from EmphysemaSVMLib.svm.search import NO_FOLD
@@ -27,7 +28,10 @@ class Plan:
 
 def plan(labelled: LabelledTiles, recipe: Recipe, refining: bool) -> Plan:
     groups, kind = labelled.groups, labelled.group_kind
-    diseased = np.minimum(labelled.classes, 1)
+    diseased = np.array([name != NORMAL for name in labelled.class_names], int)[labelled.classes]
+    if diseased.min() == diseased.max():
+        note = "Not scored: that takes examples of both normal lung and emphysema."
+        return Plan(np.zeros(len(groups), int), 0, False, False, (note,))
     available = groups_per_class(groups, diseased)
     scarce, fewest = ("normal lung", "emphysema")[available.argmin()], int(available.min())
     if fewest < 2:

@@ -73,6 +73,9 @@ def _card_text(model: Model) -> str:
     ]
     if card.get("refines"):
         lines.append(f"Refines: {card['refines']['name']} ({card['refines']['fingerprint']})")
+    if changes := card.get("changes"):
+        rows = [[n.replace("_", " ").capitalize(), *own.values()] for n, own in changes.items()]
+        lines += ["", as_text(["Called emphysema", "Tiles", "Before (%)", "After (%)"], rows)]
     for title, scores in score_sets(card):
         lines += ["", title, scores_text(scores)]
     notes = [*card.get("notes", ()), *card.get("credits", ())]

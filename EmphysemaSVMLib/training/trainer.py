@@ -1,26 +1,27 @@
 """Labelled tiles to a tuned model and its report."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from EmphysemaSVMLib.core.arrays import Floats, Mask
-from EmphysemaSVMLib.core.classes import EMPHYSEMA, MAX_CLASSES, NORMAL
+from EmphysemaSVMLib.core.arrays import Floats, Ints, Mask
+from EmphysemaSVMLib.core.classes import EMPHYSEMA, MAX_CLASSES, NORMAL, is_certain
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError, require_extra, require_type
 from EmphysemaSVMLib.core.progress import Progress, part, silent
 from EmphysemaSVMLib.core.version import __version__
 from EmphysemaSVMLib.emphysema.model import Model, bundled_model
 from EmphysemaSVMLib.svm.classifier import Classifier
 from EmphysemaSVMLib.svm.fitting import Samples, TrainingPart
-from EmphysemaSVMLib.svm.grids import ParameterGrid, powers
+from EmphysemaSVMLib.svm.grids import ParameterGrid, Point, powers
 from EmphysemaSVMLib.svm.search import NO_FOLD, Outcome, tune
 from EmphysemaSVMLib.texture.features import features, fitted_window
 from EmphysemaSVMLib.training.evaluation import score_tiles, subtypes_in
 from EmphysemaSVMLib.training.plan import Plan, plan
 from EmphysemaSVMLib.training.recipe import Recipe, checked_recipe
+from EmphysemaSVMLib.training.refining import changes, is_local, refined
 from EmphysemaSVMLib.training.regions import Region, checked_regions
 from EmphysemaSVMLib.training.tiling import LabelledTiles, label_tiles
 
@@ -48,13 +49,17 @@ def train(
     recipe = checked_recipe(recipe) or (
         Recipe(base.method, base.detector.kernel.name) if base else Recipe()
     )
-    check_classes(regions)
+    check_classes(regions, recipe.refine)
     base = (base or bundled_model(recipe.kernel)) if recipe.refine else None
-    if base and (recipe.method, recipe.kernel) != (base.method, base.detector.kernel.name):
+    if base and (recipe.method.choices(), recipe.kernel) != (
+        base.method.choices(),
+        base.detector.kernel.name,
+    ):
         raise EmphysemaSVMError(
             f'Refining "{base.name}" needs its own features, tiles and SVM kernel. '
             "To change those, train from scratch (refine=False)."
         )
+    recipe = recipe.changed(method=base.method) if base else recipe
     labelled = label_tiles(regions, recipe, part(progress, 0, 0.1), base=base)
     return train_tiles(labelled, recipe, base, name, part(progress, 0.1, 1))
 
@@ -77,25 +82,25 @@ def train_tiles(
         return computed(method_for(rows))
 
     subtypes = subtypes_in(classes, labelled)
-    shares = (recipe.normal_weight, 1.0) if recipe.balance else None
-    stages = [
-        Samples(features_for, np.minimum(labelled.classes, 1), 2, labelled.weights, shares,
-                base.detector if base else None)
-    ]  # fmt: skip
-    if len(classes) > 2:
-        equal = (1.0,) * (len(classes) - 1) if recipe.balance else None
-        stages.append(
-            Samples(features_for, subtypes, len(classes) - 1, labelled.weights, equal,
-                    base.subtyper if base else None)
-        )  # fmt: skip
-    ends = np.linspace(0, 1, len(stages) + 1)
-    fitted = [
-        _fit(samples, layout, recipe, part(progress, *ends[index : index + 2]))
-        for index, samples in enumerate(stages)
-    ]
-    (detector, outcomes, emphysema), *rest = fitted
-    subtyper, _, subtype = rest[0] if rest else (None, [], np.ones((len(subtypes), 1)))
-    held_out = np.column_stack([emphysema[:, 1], subtype]) if layout.n_folds else None
+    diseased = np.array([name != NORMAL for name in labelled.class_names], int)[labelled.classes]
+    training, outcomes = layout.folds != NO_FOLD, list[Outcome]()
+    if base and is_local(recipe):
+        fitted, held_out = refined(
+            base, features_for(training), diseased, subtypes, layout, recipe, progress
+        )
+        detector, subtyper = fitted.detector, fitted.subtyper
+        if held_out is not None:  # nothing is searched, so the plots have the one point
+            right = float(np.mean((held_out[training, 0] > 0.5) == diseased[training]))
+            outcomes = [
+                Outcome(
+                    Point(detector.kernel, detector.c), right, len(detector.support_vectors), True
+                )
+            ]
+    else:
+        targets = diseased, subtypes, len(classes) - 1
+        detector, subtyper, outcomes, held_out = _tuned(
+            features_for, *targets, labelled.weights, layout, recipe, base, progress
+        )
 
     notes = list(layout.notes)
     if stalled := sum(not outcome.converged for outcome in outcomes):
@@ -119,20 +124,57 @@ def train_tiles(
         **_scores(labelled, classes, held_out, layout, recipe.seed),
         "notes": notes,
     }
-    method = method_for(layout.folds != NO_FOLD)
+    method = method_for(training)
     model = Model(name, method, classes, detector, subtyper, card, labelled.spotter)
+    if base:
+        card = card | {"changes": changes(base, model, features_for(training), diseased)}
+        model = replace(model, card=card, reference=base.reference)
     report = {**model.summary(), "settings": method.choices(), **card}
     return Training(model, report | {"search": [_row(outcome) for outcome in outcomes]}, held_out)
 
 
-def check_classes(regions: Sequence[Region]) -> None:
+def _tuned(
+    features_for: Callable[[Mask], Floats], diseased: Ints, subtypes: Ints, n_subtypes: int,
+    weights: Floats, layout: Plan, recipe: Recipe, base: Model | None, progress: Progress,
+) -> tuple[Classifier, Classifier | None, list[Outcome], Floats | None]:  # fmt: skip
+    """Both SVMs, fitted whole. With a `base`, its support vectors join the examples."""
+    if base and base.detector.correction:
+        raise EmphysemaSVMError(
+            f'"{base.name}" is refined already, and new SVM parameters would lose that. '
+            "Refine the model that it came from, with all of the examples."
+        )
+    shares = (recipe.normal_weight, 1.0) if recipe.balance else None
+    stages = [
+        Samples(features_for, diseased, 2, weights, shares,
+                base.detector if base else None)
+    ]  # fmt: skip
+    if n_subtypes > 1:
+        equal = (1.0,) * n_subtypes if recipe.balance else None
+        stages.append(
+            Samples(features_for, subtypes, n_subtypes, weights, equal,
+                    base.subtyper if base else None)
+        )  # fmt: skip
+    ends = np.linspace(0, 1, len(stages) + 1)
+    fitted = [
+        _fit(samples, layout, recipe, part(progress, *ends[index : index + 2]))
+        for index, samples in enumerate(stages)
+    ]
+    (detector, outcomes, emphysema), *rest = fitted
+    subtyper, _, subtype = rest[0] if rest else (None, [], np.ones((len(subtypes), 1)))
+    held_out = np.column_stack([emphysema[:, 1], subtype]) if layout.n_folds else None
+    return detector, subtyper, outcomes, held_out
+
+
+def check_classes(regions: Sequence[Region], refining: bool = False) -> None:
+    """A correction may be of one class: a healthy scan has no emphysema to paint."""
     names = list(dict.fromkeys(region.tissue_class for region in checked_regions(regions)))
-    if len(names) == 1:
+    if len(names) == 1 and not refining:
         other = EMPHYSEMA if names[0] == NORMAL else "normal lung"
         raise EmphysemaSVMError(
             f'There is only one class, "{names[0]}". Paint or list some {other} as well.'
         )
-    if names and NORMAL not in names:
+    sure = refining and all(map(is_certain, names))
+    if names and NORMAL not in names and not sure:
         raise EmphysemaSVMError(
             f"None of the classes ({', '.join(names[:8])}) is normal lung. "
             'Name one "normal", or assign it with classes={"NAME": "normal"}.'

@@ -14,7 +14,7 @@ from EmphysemaSVMLib import detect, read_ct
 from EmphysemaSVMLib.reports import overlay
 from EmphysemaSVMLib.reports.table import as_text
 from EmphysemaSVMLib.svm.kernels import PARAMETERS
-from Testing.Benchmarks import lobe_scores
+from Testing.Benchmarks import lobe_scores, refining
 from Testing.Benchmarks.early_disease import early_disease, left_out_models
 from Testing.Benchmarks.perturbations import PERTURBATIONS
 from Testing.real_data import CLEAN_SCANS, DATA, EMPHYSEMA_SCANS
@@ -94,7 +94,13 @@ def lobes(examples, models, folder):
     lobe_scores.report()
 
 
-PARTS = {part.__name__: part for part in (whole_scans, other_kernels, early_disease, lobes)}
+def refinements(examples, models, folder):
+    refining.report(models)
+
+
+PARTS = {
+    part.__name__: part for part in (whole_scans, other_kernels, early_disease, lobes, refinements)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

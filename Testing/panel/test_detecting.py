@@ -108,7 +108,7 @@ def test_results_name_their_own_settings(ui, ct):
     ui.sensitivitySlider.value = 0.7
     click(ui.detectButton)
     choose(ui.modelCombo, "linear")
-    assert ui.sourceLabel.text == f"{bundled_model().name}, at sensitivity 0.70"
+    assert ui.sourceLabel.text.splitlines()[-1] == f"{bundled_model().name}, at sensitivity 0.70"
 
 
 def test_the_3d_view_comes_back_after_a_plot_and_follows_the_slider(ui, detected):

@@ -52,7 +52,6 @@ def main(kernels: list[str]) -> None:
         card = {
             "version": __version__,
             "use": "Research use only; not for diagnosis.",
-            "bundled": True,
             "tiles": dict(tiles),
             "grouped_by": "block",
             "cross_validation": _scores(examples, kernel),

@@ -53,6 +53,7 @@ DETECTOR = Stage(
 SUBTYPER = Stage({PATCH: 3000}, 0, 2, 1.2, 0)
 _POOL_PER_PLANE = 60
 _HARD_ABOVE = -1.0  # the margin: a clean row beyond it would not change the SVM
+_REFERENCE_TILES = 600
 _MILD_WEIGHT = 2.0
 
 
@@ -79,7 +80,15 @@ def fit(examples: Sequence[Example], kernel: str) -> Model:
     detector = _two_classes(tiles, DETECTOR, kernel, rng)
     subtypes = np.array([CLASSES.index(SUBTYPES.get(name, NORMAL)) - 1 for name in tiles.names])
     subtyper = _tuned(tiles, np.flatnonzero(subtypes >= 0), subtypes, SUBTYPER, kernel)
-    return Model(f"Bundled {kernel} model", METHOD, CLASSES, detector, subtyper, {}, spotter)
+    reference = {
+        name: tiles.features[_drawn(tiles, tiles.sources == source, _REFERENCE_TILES, rng)].astype(
+            np.float32
+        )
+        for name, source in (("normal", CLEAN), ("diseased", DISEASED))
+    }
+    return Model(
+        f"Bundled {kernel} model", METHOD, CLASSES, detector, subtyper, {}, spotter, reference
+    )
 
 
 def _thinned(example: Example, rng: Generator) -> Example:

@@ -1,0 +1,128 @@
+"""The public face of a scan, its anatomy, its map and its findings."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import SimpleITK as sitk
+
+from EmphysemaSVMLib.anatomy.anatomy import Anatomy
+from EmphysemaSVMLib.core import defaults
+from EmphysemaSVMLib.core.progress import Progress, part, silent
+from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.core.version import __version__
+from EmphysemaSVMLib.emphysema.edits import Edits
+from EmphysemaSVMLib.emphysema.map import EmphysemaMap
+from EmphysemaSVMLib.emphysema.model import Model
+from EmphysemaSVMLib.io.segment_files import Labels
+from EmphysemaSVMLib.measures.correction import Correction
+from EmphysemaSVMLib.measures.findings import SCHEMA_VERSION, Findings
+from EmphysemaSVMLib.scanner.harmonising import Measured
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """Its images lie on the CT's own grid, and are made on first use."""
+
+    scan: Scan
+    anatomy: Anatomy
+    emphysema: EmphysemaMap
+    findings: Findings
+    uncorrected: "Detection | None" = None
+
+    @classmethod
+    def of(
+        cls, scan: Scan, anatomy: Anatomy, measured: Measured, model: Model,
+        sensitivity: float, overlap: float, progress: Progress,
+    ) -> "Detection":  # fmt: skip
+        emphysema = EmphysemaMap.of(
+            scan, anatomy, measured, model, sensitivity, overlap, part(progress, 0, 0.8)
+        )
+        progress(0.8, "Measuring regions")
+        found = emphysema.labels, emphysema.holes, model.classes, emphysema.tiles.harmonised
+        return cls(scan, anatomy, emphysema, Findings.of(scan, anatomy, measured, *found))
+
+    @property
+    def percent(self) -> float:
+        """Of both lungs that is emphysema."""
+        return self.findings.regions["both"].emphysema_percent or 0
+
+    @property
+    def model(self) -> Model:
+        return self.emphysema.model
+
+    @cached_property
+    def labels(self) -> sitk.Image:
+        """0 outside the lungs, 1 normal, 2 and up the model's emphysema classes."""
+        return self.scan.grid.to_image(self.emphysema.labels)
+
+    @cached_property
+    def lungs(self) -> sitk.Image:
+        """1 right, 2 left."""
+        return self.scan.grid.to_image(self.anatomy.sides)
+
+    @cached_property
+    def lobes(self) -> sitk.Image | None:
+        """1 to 5: right upper, middle and lower, left upper and lower. None if there are none."""
+        return None if self.anatomy.lobes is None else self.scan.grid.to_image(self.anatomy.lobes)
+
+    @cached_property
+    def holes(self) -> sitk.Image:
+        """1 where lung is destroyed: the holes within the emphysema, without the tissue between."""
+        return self.scan.grid.to_image(self.emphysema.holes.view("u1"))
+
+    @cached_property
+    def airways(self) -> sitk.Image:
+        """1 in the lumen of the trachea and bronchi, which is not part of the lungs."""
+        return self.scan.grid.to_image(self.anatomy.airways.view("u1"))
+
+    @cached_property
+    def probability(self) -> sitk.Image:
+        """Of emphysema of any class; 0 outside the lungs."""
+        return self.scan.grid.to_image(self.emphysema.probability())
+
+    def laa(self, threshold_hu: float = -950) -> sitk.Image:
+        """1 where the lung is below the threshold, in the original image."""
+        below = (self.scan.hu < threshold_hu) & (self.anatomy.sides > 0)
+        return self.scan.grid.to_image(below.view("u1"))
+
+    @cached_property
+    def results(self) -> dict[str, Any]:
+        """The content of results.json."""
+        stamp = {"schema_version": SCHEMA_VERSION, "version": __version__, "id": None}
+        image = {"image": self.scan.as_json()}
+        return stamp | self.emphysema.as_json() | image | self.findings.as_json()
+
+    def with_sensitivity(self, sensitivity: float) -> "Detection":
+        """The same tiles under another threshold. No feature is computed again."""
+        if self.uncorrected:
+            return self.uncorrected.with_sensitivity(sensitivity)
+        emphysema = replace(self.emphysema, sensitivity=defaults.checked_sensitivity(sensitivity))
+        findings = self.findings.relabelled(emphysema.labels, emphysema.holes)
+        return replace(self, emphysema=emphysema, findings=findings)
+
+    def with_model(self, model: Model, progress: Progress = silent) -> "Detection":
+        """The same scan and anatomy under another model."""
+        found = self.uncorrected or self
+        choices = found.emphysema.sensitivity, found.emphysema.overlap
+        return Detection.of(
+            found.scan, found.anatomy, found.findings.measured, model, *choices, progress
+        )
+
+    def corrected(self, labels: sitk.Image | Labels) -> "Detection":
+        """Every figure, measured on a user's labels in place of the model's."""
+        found, classes = self.uncorrected or self, self.model.classes
+        edits, before = Edits.of(labels, found.scan.grid, classes), found.emphysema.labels
+        after, outside = edits.over(before, found.anatomy.sides)
+        percent, voxel_ml = found.percent, found.scan.grid.voxel_ml
+        correction = Correction.between(before, after, percent, outside, edits.ignored, voxel_ml)
+        anatomy, emphysema = found.anatomy, replace(found.emphysema, edited=after)
+        findings = found.findings.relabelled(after, emphysema.holes)
+        if correction.lung_removed_ml:
+            anatomy, marked = anatomy.within(after > 0), (after, emphysema.holes, classes)
+            findings = Findings.of(
+                found.scan, anatomy, findings.measured, *marked, emphysema.tiles.harmonised
+            )
+        return Detection(
+            found.scan, anatomy, emphysema, replace(findings, correction=correction), found
+        )

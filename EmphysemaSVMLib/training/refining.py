@@ -1,0 +1,80 @@
+"""Refining: a model, corrected around a user's examples, and an account of what that changed."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from EmphysemaSVMLib.core.arrays import Floats, Ints, Mask
+from EmphysemaSVMLib.core.progress import Progress
+from EmphysemaSVMLib.emphysema.model import Model
+from EmphysemaSVMLib.svm.correcting import USUAL_C, corrected
+from EmphysemaSVMLib.svm.search import NO_FOLD
+from EmphysemaSVMLib.training.plan import Plan
+from EmphysemaSVMLib.training.recipe import Recipe
+
+
+def is_local(recipe: Recipe) -> bool:
+    """Other kernel parameters, or a search for them, need the whole SVM to be fitted again."""
+    return recipe.search == "quick" and {
+        recipe.sigma,
+        recipe.gamma,
+        recipe.delta,
+        recipe.degree,
+    } == {None}
+
+
+def refined(
+    base: Model,
+    features: Floats,
+    diseased: Ints,
+    subtypes: Ints,
+    layout: Plan,
+    recipe: Recipe,
+    progress: Progress,
+) -> tuple[Model, Floats | None]:
+    """The model, and each tile's channels from one that never saw it, if there are folds."""
+
+    def fitted(rows: Mask) -> Model:
+        vectors, c = features[rows], recipe.c or USUAL_C
+        subtyper = base.subtyper and corrected(base.subtyper, vectors, subtypes[rows], c)
+        return replace(
+            base, detector=corrected(base.detector, vectors, diseased[rows], c), subtyper=subtyper
+        )
+
+    training = layout.folds != NO_FOLD
+    model = fitted(training)
+    if not layout.n_folds:
+        return model, None
+    held_out = model.channels(features)
+    for fold in range(layout.n_folds):
+        progress((fold + 1) / (layout.n_folds + 1), "Scoring the correction")
+        own = layout.folds == fold
+        held_out[own] = fitted(training & ~own).channels(features[own])
+    return model, held_out
+
+
+def changes(before: Model, after: Model, features: Floats, diseased: Ints) -> dict[str, Any]:
+    """The percent of each set of tiles that each model calls emphysema."""
+    detector = before.detector
+    # A model with no reference of its own still holds the hardest of its examples.
+    hardest = detector.support_vectors * detector.scale + detector.mean
+    reference = before.reference or {
+        name: hardest[detector.support_classes == k]
+        for k, name in enumerate(("normal", "diseased"))
+    }
+    sets = {
+        f"painted_{name}": features[diseased == k] for k, name in enumerate(("normal", "diseased"))
+    }
+    sets |= {f"reference_{name}": vectors for name, vectors in reference.items()}
+    return {
+        name: {
+            "tiles": len(vectors),
+            **{
+                when: round(100 * float(np.mean(model.detector.log_odds(vectors) > 0)), 1)
+                for when, model in (("before", before), ("after", after))
+            },
+        }
+        for name, vectors in sets.items()
+        if len(vectors)
+    }
