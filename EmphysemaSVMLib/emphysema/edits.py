@@ -68,7 +68,7 @@ class Edits:
             (plain[k] for k in names if plain[k] != names[k] and plain[k] in names.values()), None
         ):
             raise EmphysemaSVMError(
-                f'There are two versions of "{twice}": one was edited, and one is from a later run. '
+                f'There are two versions of "{twice}": one edited, and one from a later run. '
                 "Delete the segments that you do not want measured."
             )
         values = {key: value for key in names if (value := _label_of(plain[key], classes))}
@@ -90,14 +90,14 @@ class Edits:
             if np.array_equal(own, before):
                 labels[index] = before
             else:
-                outside += np.count_nonzero((own > 0) & (before == 0))
+                outside += int(np.count_nonzero((own > 0) & (before == 0)))
                 labels[index] = np.where(own == _ANY_EMPHYSEMA, np.maximum(before, 2), own.clip(1))
                 labels[index] *= (before > 0) & self._lung(own, before)
             painted += np.bincount(sides[index][own > 0], minlength=3)
         if not painted[1:].any() or outside > _MAX_OUTSIDE_SHARE * painted.sum():
             raise EmphysemaSVMError(
-                "The labels do not fit this CT: they are empty, or much of them lies outside the lungs. "
-                "If they were made with a lung mask, give that too."
+                "The labels do not fit this CT: they are empty, or much of them lies outside the "
+                "lungs. If they were made with a lung mask, give that too."
             )
         for side in (
             np.flatnonzero(painted[1:] < _NO_LUNG_SHARE * painted.sum()) + 1

@@ -39,7 +39,7 @@ class EmphysemaMap:
         sensitivity: float, overlap: float, progress: Progress,
     ) -> "EmphysemaMap":  # fmt: skip
         used = measured if model.method.harmonise else None
-        tiles = classify(scan, anatomy, used, model, overlap, progress)
+        tiles = classify(scan, anatomy, measured, model, overlap, progress)
         return cls(anatomy, model, used, tiles, sensitivity, overlap)
 
     @cached_property

@@ -22,6 +22,7 @@ from EmphysemaSVMLib.svm.kernels import Kernel
 from EmphysemaSVMLib.texture.features import feature_names
 from EmphysemaSVMLib.texture.lesions import SPOT_NAMES
 
+_CORRECTED = "+"  # after an SVM's name, its correction's
 _ARCHIVE = Archive("model", version=2, max_mb=256)
 
 
@@ -66,8 +67,11 @@ class Model:
     @property
     def _stages(self) -> dict[str, Classifier]:
         stages = {"detector": self.detector, "subtyper": self.subtyper, "spotter": self.spotter}
-        stages |= {f"{name}_correction": own.correction for name, own in stages.items() if own}
-        return {name: stage for name, stage in stages.items() if stage}
+        found = {name: stage for name, stage in stages.items() if stage}
+        for name in [*found]:
+            while correction := found[name].correction:
+                found[name := name + _CORRECTED] = correction
+        return found
 
     def channels(self, features: Floats) -> Floats:
         """(tile, channel): P(emphysema), then P(class | emphysema) for each emphysema class."""
@@ -157,9 +161,8 @@ def _restore(header: Header, arrays: dict[str, Array]) -> Model:
         )
         for name, parameters in header["svms"].items()
     }
-    stages = {
-        n: replace(own, correction=stages.get(f"{n}_correction")) for n, own in stages.items()
-    }
+    for name in sorted(stages, key=len, reverse=True):
+        stages[name] = replace(stages[name], correction=stages.get(name + _CORRECTED))
     return Model(
         header["name"],
         Method.restore(migrated(header)["method"]),

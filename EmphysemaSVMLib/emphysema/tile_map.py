@@ -66,16 +66,16 @@ class TileMap:
 def classify(
     scan: Scan,
     anatomy: Anatomy,
-    measured: Measured | None,
+    measured: Measured,
     model: Model,
     overlap: float,
     progress: Progress,
 ) -> TileMap:
     """Tile each axial plane of the lungs and apply the model."""
     method = model.method
-    layout = Layout(scan, anatomy, measured, method, overlap)
+    layout = Layout(scan, anatomy, measured if method.harmonise else None, method, overlap)
     answers = in_threads(
-        lambda index: _classify_plane(layout, index, model),
+        lambda index: _classify_plane(layout, index, model, measured),
         range(len(layout.levels)), progress, "Classifying tiles",
     )  # fmt: skip
     hu, shares, values, *drawn = map(np.stack, zip(*answers, strict=True))
@@ -90,17 +90,20 @@ def classify(
         layout.centres,
         Drawn(*drawn),
         layout.pixels,
-        HarmonisedImage(hu, layout.voxels) if measured else None,
+        HarmonisedImage(hu, layout.voxels) if method.harmonise else None,
     )
 
 
-def _classify_plane(layout: Layout, index: int, model: Model) -> tuple[Array, ...]:
+def _classify_plane(
+    layout: Layout, index: int, model: Model, measured: Measured
+) -> tuple[Array, ...]:
     method, plane = model.method, layout.plane(index).judged(model.spotter)
     row, column = np.nonzero(layout.per_tile(plane.counted) >= method.tissue.min_share)
     vectors = features(plane.tiles(layout.rows[row], layout.columns[column], method), method)
     # Lung too dense to tile, such as a consolidation, keeps a probability of zero.
     values = np.zeros((len(layout.rows), len(layout.columns), len(model.classes)), np.float32)
-    values[row, column] = model.channels(vectors)
+    likeness = np.broadcast_to(measured.likeness(), (len(vectors), len(measured.likeness())))
+    values[row, column] = model.channels(np.hstack([vectors, likeness]))
     depth = layout.depth_mm(index)
     if model.subtyper and PARASEPTAL in model.classes:
         paraseptal = values[..., model.classes.index(PARASEPTAL)]

@@ -22,7 +22,7 @@ class ScanFiles:
 
     @classmethod
     def listed(cls, row: Row, corrected: bool = False) -> "ScanFiles":
-        """From the columns that cohort and training manifests share. Only cohorts are `corrected`."""
+        """From the columns that all manifests share, and the `corrected` labels of a cohort."""
         if not row["image"]:
             raise EmphysemaSVMError(f"{row} names no image. Fill it in, or remove the row.")
         mask = row.path("lung_mask") if row["lung_mask"] else None

@@ -14,6 +14,8 @@ from EmphysemaSVMLib.scanner.slabs import SLAB_MM
 
 AIR_HU = -1000.0
 
+_ALIKE_WITHIN = (8.0, 0.05, 0.12, 0.3)  # HU, mm², and the logarithms of noise and thickness
+
 
 @dataclass(frozen=True)
 class Harmonising(Constants):
@@ -44,13 +46,21 @@ class Measured:
     blur_mm2: float | None = None
     noise_hu: float | None = None
     thickness_mm: float | None = None
+    lung_hu: float | None = None
+    """The median. Nothing is corrected for it; it tells which scans are alike."""
     air_from: str | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
-        limits = (-1200, -500), (-1, 100), (0, 5000), (0, 100)
+        limits = (-1200, -500), (-1, 100), (0, 5000), (0, 100), (-5000, 5000)
         pairs = zip(self.numbers().values(), limits, strict=True)
         if not all(value is None or low <= value <= high for value, (low, high) in pairs):
             raise ValueError("a measurement is out of range")
+
+    def likeness(self) -> Floats:
+        """Within about 1 of another scan's, if lung density and protocol are alike."""
+        lung_hu = (self.lung_hu or 0) - (self.air_hu or AIR_HU)
+        logs = np.log([self.noise_hu or 1, self.thickness_mm or 1])
+        return np.array([lung_hu, self.blur_mm2 or 0, *logs]) / _ALIKE_WITHIN
 
     def numbers(self) -> dict[str, float | None]:
         return {name: value for name, value in asdict(self).items() if name != "air_from"}

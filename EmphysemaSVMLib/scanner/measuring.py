@@ -32,6 +32,7 @@ def measure(scan: Scan, lungs: Array, airways: Mask) -> Measured:
         air_hu=air,
         blur_mm2=blur_mm2(slabs, masks, pixel_mm),
         thickness_mm=_thickness_mm(scan),
+        lung_hu=round(float(np.median(slabs[masks > 0]))),
         air_from=air_from,
     )
     return replace(measured, noise_hu=noise_hu(slabs, pixel_mm, measured))

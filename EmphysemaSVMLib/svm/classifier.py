@@ -56,7 +56,7 @@ class Classifier:
     calibration: Floats
     """(pair + 1, class)"""
     correction: "Classifier | None" = None
-    """Added to the decisions: a narrow RBF expansion around what a user painted."""
+    """Added to the decisions: an RBF machine around what a user painted."""
 
     def __post_init__(self) -> None:
         vectors, features = self.support_vectors.shape
@@ -72,7 +72,7 @@ class Classifier:
             and self.support_classes.dtype.kind == "i"
             and min(self.c, self.scale.min(), self.support_costs.min()) > 0
             and (not self.correction or self.correction.calibration.shape == self.calibration.shape)
-            and (not self.correction or self.correction.mean.shape == self.mean.shape)
+            and (not self.correction or self.correction.kernel.name == "rbf")
         ):  # fmt: skip
             raise ValueError("the SVM's arrays do not fit together")
 
@@ -81,8 +81,11 @@ class Classifier:
         return self.calibration.shape[1]
 
     def decisions(self, features: Floats) -> Floats:
-        """(tile, pair)"""
-        own = self._own_decisions(features)
+        """(tile, pair). A correction that looks at columns beyond those given is skipped."""
+        wanted = len(self.mean)
+        own: Floats = np.zeros((len(features), len(self.intercepts)))
+        if features.shape[1] >= wanted:
+            own = self._own_decisions(features[:, :wanted])
         return own + self.correction.decisions(features) if self.correction else own
 
     def _own_decisions(self, features: Floats) -> Floats:

@@ -1,61 +1,77 @@
 """Correcting an SVM around a few examples, and nowhere else.
 
-A second, much narrower RBF machine is fitted with the first one's decisions as its offset. It has
-no intercept, so it fades to nothing away from the examples. The first machine's support vectors
-are anchors at which it should be zero, which keeps it off what that machine knew already.
+Two RBF machines are added to its decisions. They have no intercept, so they fade to nothing away
+from the examples. The first applies to every scan, and is as wide as it can be without swaying the
+SVM's support vectors, which are the borderline cases among all that it knew. The second mends the
+rest, but only in scans like those of the examples: the mottle that is an artefact in one chest is
+disease in another.
 """
 
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import optimize
 
 from EmphysemaSVMLib.core.arrays import Floats, Ints
-from EmphysemaSVMLib.svm.classifier import Classifier, class_pairs
+from EmphysemaSVMLib.svm.classifier import Classifier, calibrated, class_pairs
 from EmphysemaSVMLib.svm.kernels import Kernel
 
 USUAL_C = 10.0
 
-_WIDTH = 0.36  # σ over the root of the number of features: about as far as a tile's nearest twin
-_MARGIN = 1.6  # beyond the usual 1, since neighbouring tiles and single holes vote too
-_ANCHORS = 1000
-_ANCHOR_SLACK = 0.3
+# σ, over the root of the number of features.
+_WIDTHS = (0.5, 0.35, 0.25, 0.17, 0.12, 0.08)
+_WIDTH_IN_LIKE_SCANS = 0.5
+_MARGIN = 2.0  # beyond the usual 1, since neighbouring tiles and single holes vote too
+_MOST_SWAY = 0.001  # in mean probability
 
 
 def corrected(base: Classifier, features: Floats, classes: Ints, c: float) -> Classifier:
-    """Rows of class -1 are ignored. An earlier correction stays, and is added to."""
-    features, classes = features[classes >= 0], classes[classes >= 0]
-    signs = np.array(
-        [(classes == b) * 1.0 - (classes == a) for a, b in class_pairs(base.n_classes)]
-    ).T
+    """`features` ends in the columns of each row's scan. Rows of class -1 are ignored."""
+    features, classes, count = features[classes >= 0], classes[classes >= 0], len(base.mean)
+    known = base.support_vectors * base.scale + base.mean
+    before, general = base.decisions(known), base
+    for width in _WIDTHS:
+        kernel = Kernel("rbf", sigma=width * count**0.5)
+        added = _machine(base, kernel, base.scale, features, classes, c)
+        if added is None:
+            return base
+        after = before + added.decisions(known)
+        sway = calibrated(after, base.calibration) - calibrated(before, base.calibration)
+        if np.abs(sway).mean() < _MOST_SWAY:
+            general = _with(base, added)
+            break
+    kernel = Kernel("rbf", sigma=_WIDTH_IN_LIKE_SCANS * count**0.5)
+    scale = np.concatenate([base.scale, np.full(features.shape[1] - count, 1 / kernel.sigma)])
+    # From the uncorrected SVM: the narrow machine fits the examples and not the lung between them.
+    return _with(general, _machine(base, kernel, scale, features, classes, c))
+
+
+def _with(base: Classifier, added: Classifier | None) -> Classifier:
+    return replace(base, correction=replace(added, correction=base.correction)) if added else base
+
+
+def _machine(
+    base: Classifier, kernel: Kernel, scale: Floats, features: Floats, classes: Ints, c: float
+) -> Classifier | None:
+    """On as many columns as `scale` has. None if `base` is right already."""
+    pairs = class_pairs(base.n_classes)
+    signs = np.array([(classes == second) * 1.0 - (classes == first) for first, second in pairs]).T
     shortfalls = np.abs(signs) * _MARGIN - signs * base.decisions(features)
     if not (shortfalls > 0).any():
-        return base
-    kernel = Kernel("rbf", sigma=_WIDTH * len(base.mean) ** 0.5)
-    examples = (features - base.mean) / base.scale
-    nearness = kernel(base.support_vectors, examples[(shortfalls > 0).any(axis=1)]).max(axis=1)
-    nearest = np.argsort(-nearness)[:_ANCHORS]
-    anchors = base.support_vectors[nearest]
-    across = kernel(anchors, examples)
-    held = linalg.solve(
-        kernel(anchors, anchors) + _ANCHOR_SLACK * np.eye(len(anchors)), across, assume_a="pos"
+        return None
+    mean = np.pad(base.mean, (0, len(scale) - len(base.mean)))
+    examples = (features[:, : len(scale)] - mean) / scale
+    gram = kernel(examples, examples)
+    coefficients = np.column_stack(
+        [_solved(gram, *own, c) for own in zip(signs.T, shortfalls.T, strict=True)]
     )
-    gram = kernel(examples, examples) - across.T @ held
-    own = np.column_stack(
-        [_solved(gram, *pair, c) for pair in zip(signs.T, shortfalls.T, strict=True)]
-    )
-    vectors, coefficients = np.concatenate([examples, anchors]), np.concatenate([own, -held @ own])
-    if earlier := base.correction:
-        vectors = np.concatenate([vectors, earlier.support_vectors])
-        coefficients = np.concatenate([coefficients, earlier.coefficients])
-    used = np.abs(coefficients).max(axis=1) > 1e-3
-    used[np.abs(coefficients).max(axis=1).argmax()] = True
-    count = np.count_nonzero(used)
-    correction = Classifier(
-        kernel, c, base.mean, base.scale, vectors[used], np.zeros(count, np.int64),
-        np.full(count, c), coefficients[used], np.zeros_like(base.intercepts), base.calibration,
+    if not (used := coefficients.any(axis=1)).any():
+        return None
+    return Classifier(
+        kernel, c, mean, scale, examples[used], classes[used].astype(np.int64),
+        np.full(used.sum(), c), coefficients[used], np.zeros_like(base.intercepts),
+        base.calibration,
     )  # fmt: skip
-    return replace(base, correction=correction)
 
 
 def _solved(gram: Floats, signs: Floats, shortfalls: Floats, c: float) -> Floats:
@@ -63,13 +79,10 @@ def _solved(gram: Floats, signs: Floats, shortfalls: Floats, c: float) -> Floats
 
     def objective(alphas: Floats) -> tuple[float, Floats]:
         gained = signs * (gram @ (signs * alphas))
-        return alphas @ (gained / 2 - shortfalls), gained - shortfalls
+        return float(alphas @ (gained / 2 - shortfalls)), gained - shortfalls
 
-    bounds = optimize.Bounds(0, c * np.abs(signs))
-    options = {"maxiter": 150, "gtol": 0.02}
-    return (
-        signs
-        * optimize.minimize(
-            objective, 0 * signs, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-        ).x
-    )
+    found = optimize.minimize(
+        objective, 0 * signs, jac=True, method="L-BFGS-B",
+        bounds=optimize.Bounds(0, c * np.abs(signs)), options={"maxiter": 60, "gtol": 0.05},
+    )  # fmt: skip
+    return signs * found.x

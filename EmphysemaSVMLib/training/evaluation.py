@@ -31,7 +31,7 @@ def evaluate(
             f"None of the classes ({', '.join(labelled.class_names[:8])}) is normal lung. "
             'Name one "normal".'
         )
-    channels = model.channels(features(labelled.tiles, model.method))
+    channels = model.channels(labelled.in_scans(features(labelled.tiles, model.method)))
     return score_tiles(labelled, model.classes, channels, np.ones(len(channels), bool))
 
 

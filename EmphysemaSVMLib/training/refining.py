@@ -67,6 +67,11 @@ def changes(before: Model, after: Model, features: Floats, diseased: Ints) -> di
         f"painted_{name}": features[diseased == k] for k, name in enumerate(("normal", "diseased"))
     }
     sets |= {f"reference_{name}": vectors for name, vectors in reference.items()}
+    like = features[0, len(detector.mean) :]
+    for name, vectors in reference.items():
+        sets[f"reference_{name}_in_a_like_scan"] = np.hstack(
+            [vectors, np.tile(like, (len(vectors), 1))]
+        )
     return {
         name: {
             "tiles": len(vectors),

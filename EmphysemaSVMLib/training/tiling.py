@@ -37,6 +37,12 @@ class LabelledTiles:
     weights: Floats
     group_kind: str = "subject"
     spotter: Classifier | None = None
+    likeness: Floats | None = None
+    """Of each tile's scan."""
+
+    def in_scans(self, features: Floats) -> Floats:
+        """With the columns by which a correction tells like scans."""
+        return features if self.likeness is None else np.hstack([features, self.likeness])
 
 
 def label_tiles(
@@ -62,7 +68,7 @@ def label_tiles(
         found = region_tiles(region, method, spotter, recipe.tiles_inside)
         if len(found) < _FEW_TILES and not recipe.tiles_inside:
             # Detection's tiles can fall anywhere on a small dab, so learn it at more offsets.
-            found = region_tiles(region, method, spotter, per_width=2 * _TILES_PER_WIDTH)
+            found = region_tiles(region, method, spotter, per_width=3 * _TILES_PER_WIDTH)
         return found[evenly(len(found), recipe.max_tiles)] if limit else found
 
     parts = in_threads(cut, regions, progress, "Cutting tiles")
@@ -85,8 +91,18 @@ def label_tiles(
     groups, kind = np.array(subject)[region], "subject"
     if len(subjects) == 1:
         groups, kind = region, "region"
+    likeness = np.array([each.measured.likeness() for each in regions])[region]
     return LabelledTiles(
-        kept, method, names, classes[region], groups, region, np.ones(len(kept)), kind, spotter
+        kept,
+        method,
+        names,
+        classes[region],
+        groups,
+        region,
+        np.ones(len(kept)),
+        kind,
+        spotter,
+        likeness,
     )
 
 

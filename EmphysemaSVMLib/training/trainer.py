@@ -86,7 +86,13 @@ def train_tiles(
     training, outcomes = layout.folds != NO_FOLD, list[Outcome]()
     if base and is_local(recipe):
         fitted, held_out = refined(
-            base, features_for(training), diseased, subtypes, layout, recipe, progress
+            base,
+            labelled.in_scans(features_for(training)),
+            diseased,
+            subtypes,
+            layout,
+            recipe,
+            progress,
         )
         detector, subtyper = fitted.detector, fitted.subtyper
         if held_out is not None:  # nothing is searched, so the plots have the one point
@@ -127,7 +133,9 @@ def train_tiles(
     method = method_for(training)
     model = Model(name, method, classes, detector, subtyper, card, labelled.spotter)
     if base:
-        card = card | {"changes": changes(base, model, features_for(training), diseased)}
+        card = card | {
+            "changes": changes(base, model, labelled.in_scans(features_for(training)), diseased)
+        }
         model = replace(model, card=card, reference=base.reference)
     report = {**model.summary(), "settings": method.choices(), **card}
     return Training(model, report | {"search": [_row(outcome) for outcome in outcomes]}, held_out)

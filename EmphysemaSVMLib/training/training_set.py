@@ -19,7 +19,7 @@ from EmphysemaSVMLib.training.regions import Crop, Region, checked_regions
 
 SUFFIX = ".esvmset"
 
-_ARCHIVE = Archive("training set", version=1, max_mb=2048)
+_ARCHIVE = Archive("training set", version=2, max_mb=2048)
 _PLANES = {"hu": np.int16, "slab": np.int16, "lungs": np.bool_, "painted": np.bool_}
 
 

@@ -11,7 +11,11 @@ from EmphysemaSVMLib.training.summary import card_text
 from Testing.real_data import patches
 
 BEST_ON_PATCHES = Recipe(refine=False, folds=10, balance=False).changed(
-    feature_sets=FEATURE_SETS, tile_px=31, pixel_mm=None, grey_levels=32, window_hu=(-1024, -600)
+    feature_sets=[name for name in FEATURE_SETS if name != "lesions"],  # that one saw the patches
+    tile_px=31,
+    pixel_mm=None,
+    grey_levels=32,
+    window_hu=(-1024, -600),
 )
 
 

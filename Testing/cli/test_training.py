@@ -94,7 +94,7 @@ def test_a_manifest_reads_the_same_as_spreadsheets_save_it(manifest, resave):
 def test_a_bad_manifest_is_explained_and_the_old_model_stays(cli, manifest, old, new, cause):
     manifest.write_text(manifest.read_text().replace(old, new))
     (model := manifest.parent / "model").write_text("earlier")
-    status, _, error = cli("train", manifest, "--out", model, "--overwrite")
+    status, _, error = cli("train", manifest, "--out", model, "--overwrite", "--from-scratch")
     assert status == 1 and cause in error and model.read_text() == "earlier"
 
 

@@ -5,9 +5,10 @@ import slicer
 import slicer.util
 
 from EmphysemaSVMLib.emphysema.model import bundled_model
-from EmphysemaSVMLib.reports.export import result_files
+from EmphysemaSVMLib.reports.export import _ALWAYS, result_files
 from EmphysemaSVMLib.reports.table import headline
 from EmphysemaSVMLib.scene import nodes
+from EmphysemaSVMLib.scene.images import voxels
 from EmphysemaSVMLib.scene.nodes import find_output, segments_of
 from Testing.panel.driving import at_first_progress, choose, click, column, settle, wait_until
 from Testing.scene.headless import add_volume, paint, save_and_reload
@@ -134,7 +135,7 @@ def test_one_cts_probability_is_not_left_over_the_next(ui, detected, phantom, sc
 def test_export_asks_before_replacing_and_copy_fills_the_clipboard(ui, detected, user, tmp_path):
     user.path = tmp_path
     click(ui.exportButton)
-    files = [path for path in result_files(tmp_path) if path.suffix not in (".gz", ".dcm")]
+    files = [path for path in result_files(tmp_path) if path.name in _ALWAYS]
     assert all(path.stat().st_size for path in files) and not user.messages
     files[0].write_text("mine")
     user.agrees = False
@@ -189,3 +190,12 @@ def test_a_rerun_keeps_edited_segments(ui, detected, painted):
     click(ui.detectButton)
     names = [segment.GetName() for segment in segments_of(node).values()]
     assert names.count("Normal lung (edited)") == names.count("Normal lung") == 1
+
+
+def test_one_click_measures_a_correction(ui, detected, user):
+    node = find_output(detected, nodes.SEGMENTATION)
+    layer = voxels(node.GetBinaryLabelmapInternalRepresentation("normal"))
+    layer[layer > 1] = 1
+    click(ui.measureButton)
+    assert not user.messages and "0.0% of the lungs" in ui.headlineLabel.text
+    assert "Corrected by the user" in ui.sourceLabel.text

@@ -96,7 +96,7 @@ def test_an_image_too_small_to_measure_is_only_smoothed():
     measured = measure(
         np.full((1, 31, 31), -900, np.int16), np.ones((1, 31, 31), np.uint8), SPACING
     )
-    assert measured == Measured()
+    assert measured == Measured(lung_hu=-900)
     assert (
         Corrections.of(measured, HOW).hu_scale == 1
         and Corrections.of(measured, HOW).smoothing_mm > 0

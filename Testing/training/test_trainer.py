@@ -101,9 +101,9 @@ def test_too_few_regions_say_what_to_paint():
     assert report["cross_validation"] is None and "Paint emphysema" in report["notes"][0]
 
 
-def test_one_class_is_refused():
+def test_one_class_is_refused_from_scratch():
     with pytest.raises(EmphysemaSVMError, match='only one class, "normal"'):
-        train(separable(classes=[("normal", -850)]))
+        train(separable(classes=[("normal", -850)]), Recipe(refine=False))
 
 
 def test_refining_refuses_other_features():
