@@ -1,5 +1,6 @@
 """A CT as an array in one fixed orientation, with the facts of its acquisition."""
 
+import re
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -20,11 +21,20 @@ SCANNER_KEY = "EmphysemaSVM.Scanner"
 CT_KERNEL_KEY = "EmphysemaSVM.CTKernel"
 THICKNESS_KEY = "EmphysemaSVM.SliceThickness"
 """In mm, as text."""
+KVP_KEY = "EmphysemaSVM.KVP"
+EXPOSURE_KEY = "EmphysemaSVM.Exposure"
+"""In mAs."""
+CONTRAST_KEY = "EmphysemaSVM.Contrast"
+"""Whether the header names a contrast agent: "true" or "false", never its free text."""
 SYNTHETIC_KEY = "EmphysemaSVM.Synthetic"
 UNORIENTED_KEY = "EmphysemaSVM.Unoriented"
 """Present if the file did not say which way the patient lies."""
 
 _MIN_THICKNESS_MM, _MAX_THICKNESS_MM = 0.05, 30  # scanners make 0.2 to 20
+_MAX_KVP, _MAX_EXPOSURE_MAS = 1000, 100_000  # far beyond any tube
+_NO_AGENT = re.compile(
+    r"\W*(|0+|no|none|nil|n/?a|native|(no|non|without)\W*contrast)\W*", re.IGNORECASE
+)
 _HU_LIMIT = 4095
 
 
@@ -37,24 +47,55 @@ class Acquisition:
     thickness_mm: float | None = None
     synthetic: bool = False
     oriented: bool = True
+    kvp: float | None = None
+    exposure_mas: float | None = None
+    contrast: bool | None = None
 
     @classmethod
     def of(cls, image: sitk.Image) -> "Acquisition":
-        scanner, ct_kernel, thickness = (
+        scanner, ct_kernel, thickness, kvp, exposure, contrast = (
             image.GetMetaData(key) if image.HasMetaDataKey(key) else None
-            for key in (SCANNER_KEY, CT_KERNEL_KEY, THICKNESS_KEY)
+            for key in (
+                SCANNER_KEY,
+                CT_KERNEL_KEY,
+                THICKNESS_KEY,
+                KVP_KEY,
+                EXPOSURE_KEY,
+                CONTRAST_KEY,
+            )
         )
         synthetic, unoriented = map(image.HasMetaDataKey, (SYNTHETIC_KEY, UNORIENTED_KEY))
-        return cls(scanner, ct_kernel, thickness_of(thickness or ""), synthetic, not unoriented)
+        return cls(
+            scanner, ct_kernel, thickness_of(thickness or ""), synthetic, not unoriented,
+            kvp_of(kvp or ""), exposure_of(exposure or ""),
+            {"true": True, "false": False}.get(contrast or ""),
+        )  # fmt: skip
 
 
 def thickness_of(text: str) -> float | None:
     """A header's slice thickness in mm. None if it is damaged or absurd."""
+    return _number(text, _MIN_THICKNESS_MM, _MAX_THICKNESS_MM)
+
+
+def kvp_of(text: str) -> float | None:
+    return _number(text, 1, _MAX_KVP)
+
+
+def exposure_of(text: str) -> float | None:
+    return _number(text, 0, _MAX_EXPOSURE_MAS) or None  # scanners write 0 for unknown
+
+
+def contrast_of(agent: str) -> str:
+    """The value of CONTRAST_KEY for a header's agent. An empty one says nothing either way."""
+    return agent.strip() and ("false" if _NO_AGENT.fullmatch(agent) else "true")
+
+
+def _number(text: str, low: float, high: float) -> float | None:
     try:
-        mm = float(text)
+        number = float(text)
     except ValueError:
         return None
-    return mm if _MIN_THICKNESS_MM <= mm <= _MAX_THICKNESS_MM else None
+    return number if low <= number <= high else None
 
 
 @dataclass(frozen=True, eq=False)

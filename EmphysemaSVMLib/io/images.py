@@ -16,7 +16,10 @@ from EmphysemaSVMLib.core.interleaving import check_one_breath
 from EmphysemaSVMLib.core.memory import memory_explained
 from EmphysemaSVMLib.core.progress import Progress, part, silent
 from EmphysemaSVMLib.core.scan import (
+    CONTRAST_KEY,
     CT_KERNEL_KEY,
+    EXPOSURE_KEY,
+    KVP_KEY,
     SCANNER_KEY,
     SYNTHETIC_KEY,
     THICKNESS_KEY,
@@ -30,14 +33,23 @@ from EmphysemaSVMLib.io.files import explained
 from EmphysemaSVMLib.io.itk_files import ItkFile
 from EmphysemaSVMLib.io.nifti import Nifti, is_nifti
 
-_KEPT_KEYS = {SCANNER_KEY, CT_KERNEL_KEY, THICKNESS_KEY, SYNTHETIC_KEY, UNORIENTED_KEY}
+_KEPT_KEYS = {
+    SCANNER_KEY,
+    CT_KERNEL_KEY,
+    THICKNESS_KEY,
+    SYNTHETIC_KEY,
+    UNORIENTED_KEY,
+    KVP_KEY,
+    EXPOSURE_KEY,
+    CONTRAST_KEY,
+}
 
 
 def read_ct(path: str | Path, series: str | None = None, progress: Progress = silent) -> sitk.Image:
     """Read DICOM (a folder, a zip or one file), or a NRRD, NIfTI, MetaImage or TIFF file.
 
     `series` picks among DICOM series, by number or SeriesInstanceUID. Of the header, the image
-    keeps only the scanner, the CT kernel, the slice thickness and whether it gave an orientation.
+    keeps only the facts of an `Acquisition`.
     """
     path = as_path("The CT", path)
     with memory_explained():

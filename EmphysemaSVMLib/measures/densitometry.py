@@ -6,6 +6,7 @@ from EmphysemaSVMLib.core.arrays import Array, Ints
 
 HU = np.arange(-4096, 4096)
 """The value of each bin."""
+_AIR_HU = -1000  # weighs nothing, and each HU above it is 1 g/L, up to water
 
 
 def histogram(hu: Array) -> Ints:
@@ -24,3 +25,12 @@ def percentile_hu(counts: Ints, percent: float) -> float | None:
 
 def mean_hu(counts: Ints) -> float | None:
     return round(float(counts @ HU / counts.sum()), 2) if counts.any() else None
+
+
+def g_per_l(hu: float | None) -> float | None:
+    return None if hu is None else hu - _AIR_HU
+
+
+def mass_g(counts: Ints, voxel_ml: float) -> float | None:
+    """Voxels below air count too, so that noise cancels."""
+    return round(float(counts @ (HU - _AIR_HU)) * voxel_ml / 1000, 2) if counts.any() else None

@@ -24,6 +24,8 @@ class Figures:
     laa910_percent: float | None
     perc15_hu: float | None
     mean_hu: float | None
+    mass_g: float | None
+    perc15_g_per_l: float | None
     harmonised_laa950_percent: float | None
     harmonised_perc15_hu: float | None
     classes: dict[str, Amount]

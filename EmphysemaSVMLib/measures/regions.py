@@ -11,7 +11,14 @@ from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.core.arrays import Array, Floats, Ints, Mask
 from EmphysemaSVMLib.core.progress import in_threads
 from EmphysemaSVMLib.core.scan import Scan
-from EmphysemaSVMLib.measures.densitometry import histogram, mean_hu, percent_below, percentile_hu
+from EmphysemaSVMLib.measures.densitometry import (
+    g_per_l,
+    histogram,
+    mass_g,
+    mean_hu,
+    percent_below,
+    percentile_hu,
+)
 from EmphysemaSVMLib.measures.figures import Amount, Figures
 from EmphysemaSVMLib.measures.holes import size_counts
 from EmphysemaSVMLib.scanner.harmonising import HarmonisedImage
@@ -121,6 +128,8 @@ class Tally:
             laa910_percent=percent_below(counts, -910),
             perc15_hu=percentile_hu(counts, 15),
             mean_hu=mean_hu(counts),
+            mass_g=mass_g(counts, self._voxel_ml),
+            perc15_g_per_l=g_per_l(percentile_hu(counts, 15)),
             harmonised_laa950_percent=percent_below(harmonised, -950),
             harmonised_perc15_hu=percentile_hu(harmonised, 15),
             classes={tissue_class: amount(voxels) for tissue_class, voxels in found.items()},

@@ -12,10 +12,24 @@ from vtk.util import numpy_support
 from EmphysemaSVMLib.core.arrays import Array, Box
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.grid import Grid
-from EmphysemaSVMLib.core.scan import CT_KERNEL_KEY, SYNTHETIC_KEY, THICKNESS_KEY
+from EmphysemaSVMLib.core.scan import (
+    CONTRAST_KEY,
+    CT_KERNEL_KEY,
+    EXPOSURE_KEY,
+    KVP_KEY,
+    SYNTHETIC_KEY,
+    THICKNESS_KEY,
+    contrast_of,
+)
 from EmphysemaSVMLib.scene.nodes import Node, segment_named, segments_of
 
-_DICOM_TAGS = {THICKNESS_KEY: "0018,0050", CT_KERNEL_KEY: "0018,1210"}
+_DICOM_TAGS = {
+    THICKNESS_KEY: "0018,0050",
+    CT_KERNEL_KEY: "0018,1210",
+    KVP_KEY: "0018,0060",
+    EXPOSURE_KEY: "0018,1152",
+    CONTRAST_KEY: "0018,0010",
+}
 _SWAP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
@@ -29,7 +43,7 @@ def image_from_volume(node: Node) -> sitk.Image:
     if database and (uids := (node.GetAttribute("DICOM.instanceUIDs") or "").split()):
         for key, tag in _DICOM_TAGS.items():
             if value := database.instanceValue(uids[len(uids) // 2], tag).strip():
-                image.SetMetaData(key, value)
+                image.SetMetaData(key, contrast_of(value) if key == CONTRAST_KEY else value)
     return image
 
 

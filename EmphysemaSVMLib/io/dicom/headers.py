@@ -17,7 +17,7 @@ from pydicom.tag import Tag
 
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.grid import check_layout
-from EmphysemaSVMLib.core.scan import thickness_of
+from EmphysemaSVMLib.core.scan import contrast_of, exposure_of, kvp_of, thickness_of
 from EmphysemaSVMLib.io.dicom.finding import SUFFIXES, is_dicom
 from EmphysemaSVMLib.io.dicom.kinds import other_kind
 
@@ -39,7 +39,8 @@ _TAGS = {
         "SharedFunctionalGroupsSequence", "SliceThickness",
         "AcquisitionDateTime", "AcquisitionNumber", "AcquisitionTime", "DerivationDescription",
         "FrameAcquisitionDateTime", "FrameAcquisitionNumber", "FrameType", "SeriesDescription",
-        "VolumeBasedCalculationTechnique",
+        "VolumeBasedCalculationTechnique", "KVP", "Exposure", "ExposureInmAs", "ContrastBolusAgent",
+        "ContrastBolusAgentAdministered",
     )
 }  # fmt: skip
 _WANTED = list(_TAGS.values())
@@ -84,6 +85,9 @@ class Frame:
     acquisition: str
     time_s: float | None
     """Since midnight. Only to tell acquisitions apart."""
+    kvp: float | None
+    exposure_mas: float | None
+    contrast: str
 
 
 @dataclass(frozen=True)
@@ -190,7 +194,11 @@ def _frames(file: Path, tags: pydicom.FileDataset, stream: BinaryIO) -> tuple[li
                 _padding(own, encoding),
                 f"{maker} {model}".strip(), _text(own, "ConvolutionKernel"),
                 _hint(own, "FrameAcquisitionNumber") or _hint(own, "AcquisitionNumber"),
-                _time_s(own),
+                _time_s(own), kvp_of(_hint(own, "KVP")),
+                exposure_of(_hint(own, "ExposureInmAs") or _hint(own, "Exposure")),
+                contrast_of(
+                    _hint(own, "ContrastBolusAgentAdministered") or _hint(own, "ContrastBolusAgent")
+                ),
             )
         )  # fmt: skip
     return frames, "" if frames else other

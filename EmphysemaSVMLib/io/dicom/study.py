@@ -11,7 +11,15 @@ import SimpleITK as sitk
 
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.progress import Progress, in_threads, silent, thread_count
-from EmphysemaSVMLib.core.scan import CT_KERNEL_KEY, SCANNER_KEY, THICKNESS_KEY, UNORIENTED_KEY
+from EmphysemaSVMLib.core.scan import (
+    CONTRAST_KEY,
+    CT_KERNEL_KEY,
+    EXPOSURE_KEY,
+    KVP_KEY,
+    SCANNER_KEY,
+    THICKNESS_KEY,
+    UNORIENTED_KEY,
+)
 from EmphysemaSVMLib.io.dicom.finding import private_folder, study_files
 from EmphysemaSVMLib.io.dicom.geometry import in_order, regular_grid
 from EmphysemaSVMLib.io.dicom.headers import Frame
@@ -61,6 +69,9 @@ class Series:
         facts = {
             SCANNER_KEY: middle.scanner,
             CT_KERNEL_KEY: middle.ct_kernel,
+            KVP_KEY: middle.kvp and f"{middle.kvp:g}",
+            EXPOSURE_KEY: middle.exposure_mas and f"{middle.exposure_mas:g}",
+            CONTRAST_KEY: middle.contrast,
             THICKNESS_KEY: f"{median_low(thicknesses):g}" if thicknesses else "",
             UNORIENTED_KEY: "" if self.oriented else "true",
         }
