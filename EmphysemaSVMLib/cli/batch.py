@@ -14,7 +14,8 @@ def configure(parser: ArgumentParser) -> None:
         "input",
         type=Path,
         metavar="FOLDER_OR_MANIFEST",
-        help="a folder of scans, or a CSV with the column image and any of id, series, lung_mask",
+        help="a folder of scans, or a CSV with the column image and any of id, subject, visit, "
+        "series, lung_mask, labels",
     )
     add("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
     add("--jobs", type=int, default=1, metavar="N", help="scans at once (default: %(default)s)")
@@ -54,5 +55,5 @@ def run(arguments: Namespace) -> int:
     for name, reason in batch.failures.items():
         print(f"failed: {name}: {reason}", file=sys.stderr)
     print(batch)
-    print(f"Written to {arguments.out}: cohort.csv and index.html. For research, not diagnosis.")
+    print(f"Written to {arguments.out}: start at index.html. For research, not diagnosis.")
     return 1 if batch.failures else 0

@@ -1,4 +1,4 @@
-"""A folder or manifest → each scan's results, cohort.csv and index.html."""
+"""A folder or manifest → each scan's results, and the cohort's tables and pages."""
 
 import shutil
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from EmphysemaSVMLib.cohort.job import Choices
 from EmphysemaSVMLib.cohort.manifest import scans_listed
 from EmphysemaSVMLib.cohort.members import Member, check_distinct, folded
 from EmphysemaSVMLib.cohort.pool import Worker, in_workers
+from EmphysemaSVMLib.cohort.published import INDEX, TABLE, names_for, ours
 from EmphysemaSVMLib.cohort.reasons import shareable
 from EmphysemaSVMLib.cohort.store import (
     EARLIER,
@@ -26,7 +27,7 @@ from EmphysemaSVMLib.cohort.store import (
     Slot,
     is_output,
 )
-from EmphysemaSVMLib.cohort.summary import INDEX, TABLE, publish
+from EmphysemaSVMLib.cohort.summary import publish
 from EmphysemaSVMLib.cohort.table import Entry
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError, as_path, require_type, require_within
 from EmphysemaSVMLib.core.progress import Progress, in_threads, part, silent
@@ -104,7 +105,7 @@ def run_batch(
     mine = slots[number - 1 :: shards]
     with explained("read", source):
         _check_inputs_safe(out, slots, others if source.is_dir() else [source, *others])
-    _check_ours(out, mine, overwrite)
+    _check_ours(out, slots, mine, overwrite)
     with claimed(out, slots, (number, shards)):
         scratch = _prepare(out, slots, mine, (number, shards))
         return _run(slots, mine, out, scratch, choices, jobs, overwrite, progress)
@@ -155,22 +156,26 @@ def _scans(source: Path, out: Path) -> list[Member]:
 
 def _check_inputs_safe(out: Path, slots: list[Slot], others: list[Path]) -> None:
     """Of every shard, since one shard's input may be another's output."""
-    files = [out, out / TABLE, out / INDEX]
+    files = [out, *(out / name for name in {*names_for(slot.scan for slot in slots), *ours(out)})]
     for slot in slots:
+        if (labels := slot.scan.job.labels) and real(labels).is_relative_to(real(out / SCANS)):
+            raise EmphysemaSVMError(
+                f"The labels of {slot.scan.origin} lie in {out / SCANS}, where new results would "
+                "replace them. Copy the file out of that folder, and name the copy."
+            )
         files += [*result_files(slot.folder), slot.folder / RECORD, slot.folder / THUMBNAIL]
     inputs = [*others, *(path for slot in slots for path in slot.scan.job.paths)]
     folders = [out / SCANS, out / WORKSPACE]
     with explained("write to", out):  # an empty one may fill meanwhile, from another shard
-        ours = not any(out.glob("*")) or is_output(out)
-    check_apart(files, inputs, folders, earlier=out if ours else None)
+        is_ours = not any(out.glob("*")) or is_output(out)
+    check_apart(files, inputs, folders, earlier=out if is_ours else None)
 
 
-def _check_ours(out: Path, mine: list[Slot], overwrite: bool) -> None:
+def _check_ours(out: Path, slots: list[Slot], mine: list[Slot], overwrite: bool) -> None:
     with explained("write to", out):
-        # In this order, since another shard makes the workspace before the files.
-        present = [path for path in (out / TABLE, out / INDEX) if path.exists()]
-        if not (out / WORKSPACE).exists():
-            check_free(present, overwrite)
+        # In this order, since another shard claims a file before it writes it.
+        present = {name for name in names_for(slot.scan for slot in slots) if (out / name).exists()}
+        check_free([out / name for name in sorted(present - ours(out))], overwrite)
         for slot in mine:
             slot.check_ours()
 

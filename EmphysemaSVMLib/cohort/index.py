@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from EmphysemaSVMLib.cohort.outliers import LIMIT_Z, MIN_SCANS, Outlier, outliers
+from EmphysemaSVMLib.cohort.published import CHANGES, DICTIONARY, REGIONS, TABLE, page_of
 from EmphysemaSVMLib.cohort.store import FAILED, OK, PENDING, SCANS
 from EmphysemaSVMLib.cohort.table import Entry
 from EmphysemaSVMLib.reports.html import Markup, page, tag
@@ -40,7 +41,7 @@ class Card:
     thumbnail: bytes = b""
 
 
-def write_index(cards: Sequence[Card], path: Path) -> None:
+def write_index(cards: Sequence[Card], subjects: Sequence[str], path: Path) -> None:
     rows = [card.row for card in cards]
     groups: dict[str, list[str]] = {title: [] for title in _GROUPS}
     for card, found in sorted(zip(cards, outliers(rows), strict=True), key=_worst_first):
@@ -52,11 +53,18 @@ def write_index(cards: Sequence[Card], path: Path) -> None:
         tag(
             "p",
             f"{counts[OK]} of {len(rows)} scans finished. All figures are in ",
-            tag("a", "cohort.csv", href="cohort.csv"),
+            tag("a", TABLE, href=TABLE),
+            " and ",
+            tag("a", REGIONS, href=REGIONS),
+            ", and their units in ",
+            tag("a", DICTIONARY, href=DICTIONARY),
             ". For research, not diagnosis.",
         ),
         tag("p", _ABOUT),
     ]
+    if subjects:
+        links = (part for s in subjects for part in (" · ", tag("a", s, href=quote(page_of(s)))))
+        body += [tag("h2", "Follow-up"), tag("p", tag("a", CHANGES, href=CHANGES), *links)]
     for title, shown in groups.items():
         if shown:
             body += [tag("h2", f"{title} ({len(shown)})"), tag("div", *shown, class_="cards")]

@@ -1,12 +1,18 @@
 """Reading a cohort from a spreadsheet."""
 
+import os
+import re
 from collections import Counter
 from pathlib import Path
 
-from EmphysemaSVMLib.cohort.inputs import stem
+from EmphysemaSVMLib.cohort.columns import carried
+from EmphysemaSVMLib.cohort.inputs import is_image, stem
 from EmphysemaSVMLib.cohort.members import Member, folded
 from EmphysemaSVMLib.io.sources import ScanFiles
-from EmphysemaSVMLib.io.spreadsheet import read_rows
+from EmphysemaSVMLib.io.spreadsheet import Row, read_rows
+
+_READ = ("id", "subject", "visit", "image", "series", "lung_mask", "labels")
+_ROOTED = re.compile(r"([a-z]:|~|\.\.?)?[\\/]+\w", re.IGNORECASE)
 
 
 def scans_listed(manifest: Path) -> list[Member]:
@@ -15,7 +21,7 @@ def scans_listed(manifest: Path) -> list[Member]:
     ids = [row["id"] or row["subject"] for row in rows]
     pseudonymous = any(ids)  # then one forgotten ID must not let a file's name out
     uses = Counter(folded(stem(row.path("image"))) for row in rows)
-    scans = []
+    others, scans, seen = _other_columns(rows), [], set()
     for row, given in zip(rows, ids, strict=True):
         name = former = stem(row.path("image"))
         if uses[folded(name)] > 1:
@@ -23,5 +29,25 @@ def scans_listed(manifest: Path) -> list[Member]:
             former = " ".join(filter(None, [row["image"].replace("\\", "/"), row["series"]]))
         if pseudonymous:
             name = given or f"row-{row.line}"
-        scans.append(Member(name, ScanFiles.listed(row), str(row), given or former))
+        if given and row["visit"] and not row["id"]:
+            name = f"{given}_{row['visit']}"
+        former = name if given in seen else given or former  # one visit inherits the folder
+        seen |= {given} - {""}
+        facts = tuple((carried(column), row[column]) for column in others)
+        job = ScanFiles.listed(row, corrected=True)
+        scans.append(Member(name, job, str(row), former, row["subject"], row["visit"], facts))
     return scans
+
+
+def _other_columns(rows: list[Row]) -> list[str]:
+    """Without those that hold a path, which may hold a patient's name."""
+    names = dict.fromkeys(name for row in rows for name in row.cells if name and name not in _READ)
+    return [name for name in names if not any(_is_path(row, name) for row in rows)]
+
+
+def _is_path(row: Row, column: str) -> bool:
+    """A slash alone does not make one: "n/a", "mg/dL", "01/02/2020"."""
+    text = row[column]
+    if _ROOTED.match(text) or is_image(Path(text)):
+        return True
+    return bool(re.search(r"\w[\\/]", text)) and os.path.exists(row.path(column))  # noqa: PTH110 (never raises)

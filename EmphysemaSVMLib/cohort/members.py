@@ -21,6 +21,14 @@ class Member:
     """The manifest row or the file name, for messages."""
     former_id: str = ""
     """What release 0.1.0 called it, and so its folder. That may name the patient."""
+    subject: str = ""
+    visit: str = ""
+    facts: tuple[tuple[str, str], ...] = ()
+    """The manifest's other cells, by their columns in cohort.csv."""
+
+    @property
+    def shown_id(self) -> str:
+        return self.id.encode(errors="backslashreplace").decode()  # a file name may be any bytes
 
     @property
     def folder_name(self) -> str:
@@ -50,5 +58,6 @@ def check_distinct(scans: Iterable[Member]) -> None:
             case = "" if first.id == scan.id else ", apart from case"
             raise EmphysemaSVMError(
                 f'{first.origin} and {scan.origin} have the same ID, "{scan.id}"{case}. '
-                'Give each scan its own in a manifest\'s "id" column.'
+                'Give each scan its own in a manifest\'s "id" column, '
+                'or a "visit" beside its "subject".'
             )

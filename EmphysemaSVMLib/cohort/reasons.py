@@ -23,7 +23,12 @@ def _roles(slot: Slot) -> dict[str, str]:
     """By each way that a message may spell an input."""
     job = slot.scan.job
     words: dict[str, str] = {}
-    for path, role in ((job.lung_mask, "the lung mask"), (job.source, "the image")):
+    roles = (
+        (job.labels, "the labels file"),
+        (job.lung_mask, "the lung mask"),
+        (job.source, "the image"),
+    )
+    for path, role in roles:
         for file in files_of(path) if path else ():
             said = role if file == path else f"a file of {role}"
             if slot.scan.id in (file.name, stem(file)):

@@ -52,9 +52,10 @@ class Slot:
         settings: dict[str, Any] = {f.name: getattr(choices, f.name) for f in fields(choices)}
         settings["model"] = model.fingerprint
         inputs = [(str(path), stamp(path, out)) for path in job.paths]
+        roles = [job.series, bool(job.lung_mask), scan.id]  # the results state their ID
         key = (
             f"{model.detector.kernel.name}_sensitivity-{choices.sensitivity:g}"
-            f"_overlap-{choices.overlap:g}_{digest([__version__, settings, job.series, inputs])}"
+            f"_overlap-{choices.overlap:g}_{digest([__version__, settings, roles, inputs])}"
         )
         return cls(scan, out / SCANS / scan.folder_name, key)
 

@@ -1,60 +1,85 @@
-"""cohort.csv: a row for each scan, with nothing that depends on when or where it was made."""
+"""The rows of cohort.csv and regions.csv, which never depend on when or where they were made."""
 
 import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
+from EmphysemaSVMLib.cohort.columns import (
+    ACQUISITION,
+    CORRECTION,
+    GRADE,
+    IDENTITY,
+    REGION,
+    SETTINGS,
+)
+from EmphysemaSVMLib.cohort.members import Member
 from EmphysemaSVMLib.cohort.store import Record, Slot
-from EmphysemaSVMLib.io.spreadsheet import write_rows
+from EmphysemaSVMLib.measures.limits import LOBE, LUNG
 
 Entry = dict[str, Any]
 
-_FIRST = ("id", "status", "reason", "flags")
-_ACQUISITION = ("scanner", "ct_kernel", "thickness_mm")
-_SETTINGS = ("model_fingerprint", "sensitivity", "overlap", "lung_mask", "version")
+OF_SCAN = ("id", "subject", "visit", "flags", "corrected")
+"""What regions.csv repeats from cohort.csv."""
+REGION_COLUMNS = (*OF_SCAN, *REGION)
+
+
+def cohort_columns(scans: list[Member]) -> list[str]:
+    """Those that come first, and are there even if no scan is finished."""
+    theirs = [name for scan in scans for name, _ in scan.facts]
+    return [*IDENTITY, *dict.fromkeys(theirs), *ACQUISITION, *SETTINGS, *CORRECTION, *GRADE]
 
 
 def row_of(slot: Slot, record: Record, results: dict[str, Any] | None) -> Entry:
     """`results` is the content of results.json, if the scan is finished."""
-    name = slot.scan.id.encode(errors="backslashreplace").decode()  # a file name may be any bytes
-    row = {"id": name, "status": record.status, "reason": record.reason}
+    scan = slot.scan
+    row: Entry = {"id": scan.shown_id, "status": record.status, "reason": record.reason}
+    row |= {"subject": scan.subject, "visit": scan.visit, **dict(scan.facts)}
     if results is None:
         return row
     row["flags"] = ";".join(flag["code"] for flag in flags_in(results))
     known = results | results["image"] | results["settings"]
     known["model_fingerprint"] = results["model"]["fingerprint"]
-    row |= {column: known.get(column) for column in (*_ACQUISITION, *_SETTINGS)}
+    for group in ("corrected", "grade"):
+        known |= {f"{group}_{name}": value for name, value in (results.get(group) or {}).items()}
+    known["corrected"] = bool(results.get("corrected"))
+    row |= {column: known.get(column) for column in (*ACQUISITION, *SETTINGS, *CORRECTION, *GRADE)}
     measured = (results["harmonising"] or {}).get("measured", {})
     row |= {f"measured_{name}": value for name, value in measured.items()}
-    lobes = {f"lobe_{name}": figures for name, figures in results["lobes"].items()}
     for name, border in results.get("fissures", {}).items():
         row |= {f"fissure_{name}_{key}": value for key, value in border.items()}
-    whole = {name: results["regions"][name] for name in ("both", "right", "left")}
-    for region, stored in (whole | lobes | results["regions"]).items():
-        figures = dict(stored or {})
-        classes = figures.pop("classes", None) or {}
-        sizes = figures.pop("hole_sizes", None) or {}
-        figures |= {f"holes_{size}": count for size, count in sizes.items()}
-        if len(classes) > 1:
-            figures |= {
-                f"{c}_{key}": v for c, of in classes.items() for key, v in (of or {}).items()
-            }
-        for name, value in figures.items():
-            column = re.sub(r"\W+", "_", f"{region}_{name}".lower())
-            while column in row:  # names that differ only in case or punctuation
-                column += "_"
-            row[column] = value
+    for kind, region, stored in _regions(results):
+        _add(row, f"lobe_{region}_" if kind == LOBE else f"{region}_", stored)
     return row
+
+
+def region_rows(row: Entry, results: dict[str, Any]) -> Iterator[Entry]:
+    for kind, region, stored in _regions(results):
+        own = {column: row[column] for column in OF_SCAN} | {"kind": kind, "region": region}
+        _add(own, "", stored)
+        yield own
+
+
+def _regions(results: dict[str, Any]) -> Iterator[tuple[str, str, Entry | None]]:
+    thirds = dict(results["regions"])
+    yield from ((LUNG, name, thirds.pop(name)) for name in ("both", "right", "left"))
+    yield from ((LOBE, name, figures) for name, figures in results["lobes"].items())
+    yield from (("third", name, figures) for name, figures in thirds.items())
+
+
+def _add(row: Entry, prefix: str, stored: Entry | None) -> None:
+    figures = dict(stored or {})
+    classes = figures.pop("classes", None) or {}
+    sizes = figures.pop("hole_sizes", None) or {}
+    figures |= {f"holes_{size}": count for size, count in sizes.items()}
+    if len(classes) > 1:
+        figures |= {f"{c}_{key}": v for c, of in classes.items() for key, v in (of or {}).items()}
+    for name, value in figures.items():
+        column = re.sub(r"\W+", "_", f"{prefix}{name}".lower())
+        while column in row:  # names that differ only in case or punctuation
+            column += "_"
+        row[column] = value
 
 
 def flags_in(results: dict[str, Any]) -> list[dict[str, str]]:
     """The results of release 0.1.0 have none."""
     return results.get("flags") or []
-
-
-def write_table(rows: Sequence[Entry], path: Path) -> None:
-    header = list(
-        dict.fromkeys([*_FIRST, *_ACQUISITION, *_SETTINGS, *(name for row in rows for name in row)])
-    )
-    write_rows(path, header, ([row.get(column) for column in header] for row in rows))

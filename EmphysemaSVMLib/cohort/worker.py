@@ -54,7 +54,9 @@ def _listen(requests: BinaryIO, tasks: SimpleQueue[tuple[Slot, Choices]], tempor
 def _attempt(slot: Slot, choices: Choices, progress: Progress) -> str:
     try:
         with memory_explained(), staged(slot.folder) as scratch:
-            detection = run_job(slot.scan.job, choices, scratch, progress=progress)
+            detection = run_job(
+                slot.scan.job, choices, scratch, progress=progress, id=slot.scan.shown_id
+            )
             _thumbnail(detection).save(scratch / THUMBNAIL, quality=80)
             files = sorted(file.name for file in scratch.iterdir())
             if taken := next((name for name in files if (slot.folder / name).exists()), None):

@@ -141,6 +141,7 @@ class Scan:
     def as_json(self) -> dict[str, Any]:
         facts = asdict(self.acquisition)
         del facts["synthetic"], facts["oriented"]
+        facts["pixel_mm"] = round(max(self.grid.spacing_mm[1:]), 4)
         return {"size": list(self.grid.size), "spacing_mm": list(self.grid.spacing), **facts}
 
 

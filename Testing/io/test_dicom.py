@@ -68,6 +68,17 @@ def test_only_scanner_kernel_and_thickness_are_kept(small, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("agent", "given"), [("Iohexol, by Dr Quill", True), ("NONE", False), ("", None)]
+)
+def test_dose_is_kept_and_of_contrast_only_whether_it_was_given(small, tmp_path, agent, given):
+    write_series(small, tmp_path, KVP=120, Exposure=85, ContrastBolusAgent=agent)
+    image = read_ct(tmp_path)
+    facts = Scan.of(image).as_json()
+    assert (facts["kvp"], facts["exposure_mas"], facts["contrast"]) == (120, 85, given)
+    assert not any("Quill" in image.GetMetaData(key) for key in image.GetMetaDataKeys())
+
+
+@pytest.mark.parametrize(
     "tags",
     [
         {"PixelRepresentation": 0, "RescaleIntercept": -2048},

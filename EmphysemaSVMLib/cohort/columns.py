@@ -1,0 +1,116 @@
+"""What each column of a batch's tables means, and its unit."""
+
+from EmphysemaSVMLib.measures.holes import SIZES_MM
+
+Meaning = tuple[str, str]
+"""A unit, and a sentence."""
+
+IDENTITY: dict[str, Meaning] = {
+    "id": ("", "The scan's ID, as text"),
+    "status": ("", "ok, failed or pending"),
+    "reason": ("", "Why the scan failed"),
+    "flags": ("", "Codes of what limits the figures, joined by semicolons"),
+    "subject": ("", "The subject, from the manifest"),
+    "visit": ("", "The visit, from the manifest"),
+}
+ACQUISITION: dict[str, Meaning] = {
+    "scanner": ("", "Manufacturer and model"),
+    "ct_kernel": ("", "Reconstruction kernel"),
+    "thickness_mm": ("mm", "Slice thickness that the file states"),
+    "pixel_mm": ("mm", "Longer side of a pixel in the axial plane"),
+    "kvp": ("kV", "Peak tube voltage"),
+    "exposure_mas": ("mAs", "Exposure of the middle slice"),
+    "contrast": ("", "Whether the header names a contrast agent; empty if it does not say"),
+}
+SETTINGS: dict[str, Meaning] = {
+    "model_fingerprint": ("", "Identifies the model"),
+    "sensitivity": ("", "A voxel is emphysema where its probability exceeds 1 minus this"),
+    "overlap": ("fraction", "Overlap of neighbouring tiles"),
+    "lung_mask": ("", "Where the lungs came from: user or automatic"),
+    "version": ("", "Of EmphysemaSVM"),
+}
+CORRECTION: dict[str, Meaning] = {
+    "corrected": ("", "Whether the figures are of corrected labels"),
+    "corrected_added_ml": ("mL", "Emphysema that the correction added"),
+    "corrected_removed_ml": ("mL", "Emphysema that the correction removed"),
+    "corrected_changed_ml": ("mL", "Lung whose label the correction changed"),
+    "corrected_emphysema_percent_before": ("%", "Emphysema in both lungs, as the model found it"),
+}
+GRADE: dict[str, Meaning] = {
+    "grade_centrilobular": ("", "After the Fleischner scale; not validated against readers"),
+    "grade_paraseptal": ("", "none, mild or substantial; not validated against readers"),
+    "grade_predominance": ("", "upper, lower or diffuse"),
+}
+REGION: dict[str, Meaning] = {
+    "kind": ("", "lung, third or lobe. Thirds and lobes share names"),
+    "region": ("", "Which one; both is the two lungs together"),
+}
+CHANGE: dict[str, Meaning] = {
+    "baseline_visit": ("", "The subject's first visit"),
+    "baseline_id": ("", "The ID of the first visit's scan"),
+    "figure": ("", "What is compared; each has its own row in this dictionary"),
+    "baseline": ("the figure's", "At the first visit"),
+    "value": ("the figure's", "At this visit"),
+    "change": ("the figure's", "value minus baseline; for a percentage, in points"),
+    "limit": ("the figure's", "Repeatability limit, simulated on altered copies of scans"),
+    "verdict": ("", "increase, decrease or within_limit"),
+    "differs": ("", "Columns of cohort.csv in which the two visits' scanning or handling differ"),
+    "visit_flags": ("", "The flags of either visit"),
+}
+_MEASURED: dict[str, Meaning] = {
+    "measured_air_hu": ("HU", "The value of air in the image"),
+    "measured_air_from": ("", "Where that air was found"),
+    "measured_blur_mm2": ("mm^2", "Blur of the image's edges"),
+    "measured_noise_hu": ("HU", "Noise, as a standard deviation"),
+    "measured_thickness_mm": ("mm", "Slice thickness: as stated, or else the slices' spacing"),
+}
+_FIGURES: dict[str, Meaning] = {
+    "volume_ml": ("mL", "Volume"),
+    "emphysema_ml": ("mL", "Lung with an emphysematous pattern"),
+    "emphysema_percent": ("%", "Share of the region with an emphysematous pattern"),
+    "holes_percent": ("%", "Share of the region in the holes themselves"),
+    "holes_count": ("count", "Holes"),
+    **{f"holes_{s}": ("count", f"Holes {s.replace('_', ' ')} wide") for s in SIZES_MM},
+    "laa950_percent": ("%", "Voxels below -950 HU"),
+    "laa910_percent": ("%", "Voxels below -910 HU"),
+    "perc15_hu": ("HU", "15th percentile"),
+    "mean_hu": ("HU", "Mean"),
+    "mass_g": ("g", "Mass, with the blood in the small vessels"),
+    "perc15_g_per_l": ("g/L", "15th percentile of density: HU plus 1000"),
+    "harmonised_laa950_percent": ("%", "Voxels below -950 HU in the harmonised image"),
+    "harmonised_perc15_hu": ("HU", "15th percentile of the harmonised image"),
+    "adjusted_perc15_g_per_l": ("g/L", "15th percentile of density at the first visit's volume"),
+    "adjusted_harmonised_perc15_g_per_l": (
+        "g/L",
+        "15th percentile of the harmonised image's density at the first visit's volume",
+    ),
+    "neighbour": ("", "The lobe that this one is compared with"),
+    "emphysema_difference": ("points", "Emphysema percentage minus the neighbour's"),
+    "laa950_difference": ("points", "LAA-950 minus the neighbour's"),
+    "visible_percent": ("%", "Share of the border that rests on a fissure seen in the image"),
+    "completeness_percent": ("%", "Fissure completeness, on slices of 1.5 mm or less"),
+    "estimated": ("", "Whether the border is mostly estimated"),
+}
+_FIXED = IDENTITY | ACQUISITION | SETTINGS | CORRECTION | GRADE | REGION | CHANGE | _MEASURED
+_THEIRS = "manifest_"
+_OUR_STARTS = (
+    "both_", "right_", "left_", "lobe_", "fissure_", "measured_", "grade_", "corrected_", _THEIRS,
+)  # fmt: skip
+
+
+def carried(name: str) -> str:
+    """What a manifest's column is called in cohort.csv, whichever scans are finished."""
+    taken = name in IDENTITY | ACQUISITION | SETTINGS | CORRECTION or name.startswith(_OUR_STARTS)
+    return _THEIRS + name if taken else name
+
+
+def meaning(column: str) -> Meaning:
+    """A figure's name may follow those of its region and its subtype."""
+    if known := (_FIXED | _FIGURES).get(column):
+        return known
+    name = column.rstrip("_")
+    for figure in sorted(_FIGURES, key=len, reverse=True):
+        if name.endswith(f"_{figure}"):
+            unit, text = _FIGURES[figure]
+            return unit, f"{text} ({name.removesuffix(figure).replace('_', ' ').strip()})"
+    return "", ""
