@@ -34,6 +34,7 @@ CORRECTION: dict[str, Meaning] = {
     "corrected_added_ml": ("mL", "Emphysema that the correction added"),
     "corrected_removed_ml": ("mL", "Emphysema that the correction removed"),
     "corrected_changed_ml": ("mL", "Lung whose label the correction changed"),
+    "corrected_lung_removed_ml": ("mL", "Lung that the correction left out"),
     "corrected_emphysema_percent_before": ("%", "Emphysema in both lungs, as the model found it"),
 }
 GRADE: dict[str, Meaning] = {

@@ -37,7 +37,8 @@ def row_of(slot: Slot, record: Record, results: dict[str, Any] | None) -> Entry:
     if results is None:
         return row
     row["flags"] = ";".join(flag["code"] for flag in flags_in(results))
-    known = results | results["image"] | results["settings"]
+    known = results | results["settings"] | results["image"]
+    known["pixel_mm"] = results["image"].get("pixel_mm")  # never the method's own
     known["model_fingerprint"] = results["model"]["fingerprint"]
     for group in ("corrected", "grade"):
         known |= {f"{group}_{name}": value for name, value in (results.get(group) or {}).items()}

@@ -22,7 +22,7 @@ c,after,ill.nrrd,control,56,,,{labels}
 PUBLISHED = "cohort.csv", "regions.csv", "change.csv", "dictionary.csv", "subjects/007.html"
 
 
-def read(file, **wanted):
+def read(file, /, **wanted):
     with file.open(encoding="utf-8", newline="") as stream:
         return [row for row in csv.DictReader(stream) if wanted.items() <= row.items()]
 
@@ -119,7 +119,7 @@ def test_labels_edited_in_place_are_refused_before_anything_changes(study, out):
         MANIFEST.format(labels=out / "scans/c_after/labels.nrrd")
     )
     before = contents(out)
-    with pytest.raises(EmphysemaSVMError, match="row 7 lie in .* Copy the file"):
+    with pytest.raises(EmphysemaSVMError, match=r"row 7 lie in .* Copy the file"):
         run_batch(manifest, out, overwrite=True)
     assert contents(out) == before
 

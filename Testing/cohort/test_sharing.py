@@ -83,10 +83,14 @@ def test_a_folder_named_for_a_whole_path_is_renamed_with_its_results(tmp_path):
     results = contents(out / "scans" / folder_name("Quill/ct.nrrd"))
     shutil.rmtree(out / ".batch")
     (out / ".batch").mkdir()  # as before there were locks
+    for name in ("regions.csv", "dictionary.csv"):  # or these
+        (out / name).unlink()
     manifest.write_text("image\nQuill/ct.nrrd\nOther/ct.nrrd")
-    assert run_batch(manifest, out, shard=(1, 2)).reused == 1
+    assert run_batch(manifest, out, shard=(1, 2)).kept == 1
     assert [folder.name for folder in (out / "scans").iterdir()] == ["ct-row-2"]
-    assert contents(out / "scans/ct-row-2") == results
+    (shelf,) = (out / "scans/ct-row-2/earlier").iterdir()
+    assert contents(shelf) == results
+    assert '"id": "ct-row-2"' in (out / "scans/ct-row-2/results.json").read_text()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
