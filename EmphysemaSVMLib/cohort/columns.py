@@ -55,6 +55,7 @@ CHANGE: dict[str, Meaning] = {
     "change": ("the figure's", "value minus baseline; for a percentage, in points"),
     "limit": ("the figure's", "Repeatability limit, simulated on altered copies of scans"),
     "verdict": ("", "increase, decrease or within_limit"),
+    "images": ("", "alike or unlike in noise, blur and thickness; unlike ones have wider limits"),
     "differs": ("", "Columns of cohort.csv in which the two visits' scanning or handling differ"),
     "visit_flags": ("", "The flags of either visit"),
 }

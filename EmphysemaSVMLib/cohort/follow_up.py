@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from EmphysemaSVMLib.cohort.table import Entry
-from EmphysemaSVMLib.measures.change import Change, Results, changes
+from EmphysemaSVMLib.measures.change import Change, Results, changes, unlike
 
 CHANGE_COLUMNS = (
     "subject", "visit", "id", "baseline_visit", "baseline_id", "kind", "region", "figure",
-    "baseline", "value", "change", "limit", "verdict", "differs", "visit_flags",
+    "baseline", "value", "change", "limit", "verdict", "images", "differs", "visit_flags",
 )  # fmt: skip
 _STATED = ("scanner", "ct_kernel", "kvp", "lung_mask")
 _YES_OR_NO = ("contrast", "corrected")
 # Within one protocol, the field of view is set by eye and the tube current follows the patient.
-_SAME_WITHIN_RATIO = {"measured_thickness_mm": 1.05, "pixel_mm": 1.15, "exposure_mas": 1.5}
+_SAME_WITHIN_RATIO = {"pixel_mm": 1.15, "exposure_mas": 1.5}
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ def differences(first: Visit, later: Visit) -> list[str]:
             for name, ratio in _SAME_WITHIN_RATIO.items()
             if a.get(name) and b.get(name) and not 1 / ratio <= a[name] / b[name] <= ratio
         ),
+        *(f"measured_{name}" for name in unlike(first.results, later.results)),
         *(name for name in _YES_OR_NO if bool(a[name]) != bool(b[name])),
     ]
 

@@ -20,6 +20,8 @@ _PROTOCOL = {
     "scanner": "Scanner",
     "ct_kernel": "CT kernel",
     "measured_thickness_mm": "Slice (mm)",
+    "measured_noise_hu": "Noise (HU)",
+    "measured_blur_mm2": "Blur (mm²)",
     "pixel_mm": "Pixel (mm)",
     "kvp": "kVp",
     "exposure_mas": "Exposure (mAs)",
@@ -40,7 +42,8 @@ _ABOUT = (
     "Each cell gives the change and its repeatability limit (±), above the two visits' figures. "
     "▲ and ▼ mark a change beyond its limit. The limits are simulated: they come from altered "
     "copies of a few scans, with the bundled model at its defaults, and real repeat scans may "
-    "differ more. Perc15 is adjusted to the first visit's lung volume by the sponge model, which "
+    "differ more. They are wider if the images differ in noise, blur or thickness. "
+    "Perc15 is adjusted to the first visit's lung volume by the sponge model, which "
     "needs the whole lungs in both scans. For research, not diagnosis."
 )
 

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from EmphysemaSVMLib.measures.densitometry import g_per_l
-from EmphysemaSVMLib.measures.limits import LIMITS, LOBE, LUNG
+from EmphysemaSVMLib.measures.limits import ALIKE, LIMITS, LOBE, LUNG, UNLIKE
 
 Results = Mapping[str, Any]
 """The content of results.json."""
 
 INCREASE, DECREASE, WITHIN = "increase", "decrease", "within_limit"
+# Beyond what a breath or a tilt does to the measures, and less than another protocol does.
+_ALIKE_RATIOS, _ALIKE_BLUR_MM2 = {"noise_hu": 1.3, "thickness_mm": 1.05}, 0.2
 _LUNGS = ("both", "right", "left")
 _PLAIN = ("emphysema_percent", "holes_percent", "mass_g", "volume_ml")
 _ADJUSTED = {
@@ -26,6 +28,8 @@ class Change:
     figure: str
     baseline: float
     value: float
+    images: str
+    """Whether the two are `ALIKE` or `UNLIKE`, which decides the limit."""
 
     @property
     def change(self) -> float:
@@ -39,7 +43,7 @@ class Change:
     @property
     def limit(self) -> float | None:
         """None for the volume, which follows the breath."""
-        limit = LIMITS.get((self.kind, self.figure))
+        limit = LIMITS.get((self.images, self.kind, self.figure))
         return None if limit is None else round(limit.at(self.level), 3)
 
     @property
@@ -54,7 +58,22 @@ class Change:
 def changes(first: Results, later: Results) -> list[Change]:
     """For each lung and lobe, of every figure that both scans have."""
     before, after = (dict(_figures(scan, inflation(first, scan))) for scan in (first, later))
-    return [Change(*key, value, after[key]) for key, value in before.items() if key in after]
+    images = UNLIKE if unlike(first, later) else ALIKE
+    return [Change(*key, was, after[key], images) for key, was in before.items() if key in after]
+
+
+def unlike(first: Results, later: Results) -> list[str]:
+    """What differs of the noise, thickness and blur that were measured in the two images."""
+    a, b = ((scan["harmonising"] or {}).get("measured", {}) for scan in (first, later))
+    known = {name for name in a if a[name] is not None and b.get(name) is not None}
+    found = [
+        name
+        for name, ratio in _ALIKE_RATIOS.items()
+        if name in known and max(a[name], b[name]) > ratio * min(a[name], b[name])
+    ]
+    if "blur_mm2" in known and abs(a["blur_mm2"] - b["blur_mm2"]) > _ALIKE_BLUR_MM2:
+        found.append("blur_mm2")
+    return found
 
 
 def inflation(first: Results, later: Results) -> float:

@@ -6,6 +6,8 @@ Testing/Benchmarks/repeatability.py measures these, with the bundled model at it
 from dataclasses import dataclass
 
 LUNG, LOBE = "lung", "lobe"
+ALIKE, UNLIKE = "alike", "unlike"
+"""Two images in their noise, blur and thickness. Unlike ones need far wider limits."""
 
 
 @dataclass(frozen=True)
@@ -15,10 +17,34 @@ class Limit:
     floor: float
     slope: float
     power: float
-    """A share of lung varies as a count does, with its root. A mass varies in proportion."""
+    """Of the figure's level, so that a clean lobe's limit is small."""
+    ceiling: float | None
+    """A share varies no more once much of the region is diseased."""
 
     def at(self, level: float) -> float:
-        return float(self.floor + self.slope * level**self.power)
+        limit = float(self.floor + self.slope * level**self.power)
+        return limit if self.ceiling is None else min(limit, self.ceiling)
 
 
-LIMITS: dict[tuple[str, str], Limit] = {}
+LIMITS: dict[tuple[str, str, str], Limit] = {
+    (ALIKE, LUNG, "emphysema_percent"): Limit(0.041, 0.867, 0.75, 13.109),
+    (ALIKE, LUNG, "holes_percent"): Limit(0.02, 0.609, 1, 6.07),
+    (ALIKE, LUNG, "mass_g"): Limit(6.594, 0.051, 1, None),
+    (ALIKE, LUNG, "adjusted_perc15_g_per_l"): Limit(2.893, 0.09, 1, None),
+    (ALIKE, LUNG, "adjusted_harmonised_perc15_g_per_l"): Limit(0.0, 0.139, 1, None),
+    (ALIKE, LOBE, "emphysema_percent"): Limit(0.044, 3.263, 0.75, 19.368),
+    (ALIKE, LOBE, "holes_percent"): Limit(0.109, 1.658, 0.75, 15.884),
+    (ALIKE, LOBE, "mass_g"): Limit(2.952, 0.46, 1, None),
+    (ALIKE, LOBE, "adjusted_perc15_g_per_l"): Limit(8.659, 0.05, 1, None),
+    (ALIKE, LOBE, "adjusted_harmonised_perc15_g_per_l"): Limit(0.0, 0.496, 0.75, None),
+    (UNLIKE, LUNG, "emphysema_percent"): Limit(0.0, 6.178, 0.75, 43.04),
+    (UNLIKE, LUNG, "holes_percent"): Limit(0.016, 2.964, 0.75, 7.313),
+    (UNLIKE, LUNG, "mass_g"): Limit(2.032, 0.134, 1, None),
+    (UNLIKE, LUNG, "adjusted_perc15_g_per_l"): Limit(72.875, 0.0, 0.5, None),
+    (UNLIKE, LUNG, "adjusted_harmonised_perc15_g_per_l"): Limit(0.0, 0.139, 1, None),
+    (UNLIKE, LOBE, "emphysema_percent"): Limit(0.194, 21.787, 0.5, 48.998),
+    (UNLIKE, LOBE, "holes_percent"): Limit(0.194, 4.969, 0.5, 15.884),
+    (UNLIKE, LOBE, "mass_g"): Limit(5.845, 0.443, 1, None),
+    (UNLIKE, LOBE, "adjusted_perc15_g_per_l"): Limit(31.772, 6.291, 0.5, None),
+    (UNLIKE, LOBE, "adjusted_harmonised_perc15_g_per_l"): Limit(0.0, 1.505, 0.5, None),
+}

@@ -16,12 +16,13 @@ from scipy.optimize import linprog
 
 from EmphysemaSVMLib import detect, read_ct
 from EmphysemaSVMLib.measures.change import INCREASE, changes
-from EmphysemaSVMLib.measures.limits import LIMITS, LOBE, Limit
+from EmphysemaSVMLib.measures.limits import ALIKE, LIMITS, LOBE, UNLIKE, Limit
 from Testing.Benchmarks.insertions import sphere
 from Testing.Benchmarks.perturbations import PERTURBATIONS
 from Testing.real_data import CLEAN_SCANS, DATA, EMPHYSEMA_SCANS
 
 MARGIN = 1.25  # over the largest difference seen, since five patients are few
+POWERS = (0.5, 0.75, 1)
 NEW_HOLES_SHARE = 0.02
 HOLE_RADII_MM = (2, 5)
 KERNEL_PAIR = "Lung-PET-CT-Dx_A0001_B", "Lung-PET-CT-Dx_A0001_L"
@@ -95,20 +96,32 @@ def measure(name):
     return results
 
 
+def narrowest(found):
+    """The limit that covers these changes, widened by the margin. Clean regions weigh most."""
+    levels, sizes = np.array([(c.level, abs(c.change)) for c in found]).T
+    fits = {}
+    for power in POWERS:
+        terms = np.stack([np.ones_like(levels), levels**power], axis=1)
+        fits[power] = linprog((terms / (1 + levels[:, None])).mean(axis=0), -terms, -sizes)
+    power = min(fits, key=lambda power: round(fits[power].fun, 9))
+    widened = (math.ceil(1000 * MARGIN * x) / 1000 for x in (*fits[power].x, sizes.max()))
+    floor, slope, ceiling = widened
+    return Limit(floor, slope, power, ceiling if found[0].figure.endswith("_percent") else None)
+
+
 def fit(found):
-    """The narrowest limits that cover these changes, widened by the margin."""
-    limits = {}
-    for key in dict.fromkeys((c.kind, c.figure) for c in found):
-        own = [c for c in found if (c.kind, c.figure) == key]
-        power = 0.5 if key[1].endswith("_percent") else 1
-        terms = np.array([(1, c.level**power) for c in own])
-        best = linprog(np.median(terms, axis=0), -terms, [-abs(c.change) for c in own]).x
-        limits[key] = Limit(*(math.ceil(1000 * MARGIN * x) / 1000 for x in best), power)
-    return limits
+    """Unlike images differ in breath and position too, so their limits cover every copy."""
+    return {
+        (images, *key): narrowest(
+            [c for c in found if (c.kind, c.figure) == key and images in (c.images, UNLIKE)]
+        )
+        for images in (ALIKE, UNLIKE)
+        for key in dict.fromkeys((c.kind, c.figure) for c in found)
+    }
 
 
 def over(found, limits):
-    return [c for c in found if abs(c.change) > limits[c.kind, c.figure].at(c.level)]
+    return [c for c in found if abs(c.change) > limits[c.images, c.kind, c.figure].at(c.level)]
 
 
 def report(measured):
@@ -124,7 +137,7 @@ def report(measured):
     }
     everyone = [change for own in altered.values() for change in own]
     for key, limit in fit(everyone).items():
-        print(f"    {key}: Limit({limit.floor}, {limit.slope}, {limit.power}),")
+        print(f"    {key}: Limit({limit.floor}, {limit.slope}, {limit.power}, {limit.ceiling}),")
     for name, own in altered.items():
         others = [c for other, theirs in altered.items() if other != name for c in theirs]
         print(f"{name}: {len(over(own, fit(others)))} of {len(own)} over the others' limits")
