@@ -13,6 +13,7 @@ from EmphysemaSVMLib.reports.html import Markup, page, table, tag
 _STYLE = """
 body { max-width: 72em }
 td { vertical-align: top }
+.words td { overflow-wrap: break-word }
 td small { display: block; color: #555 }
 mark { background: #ffe2b8; font-weight: 600 }
 """

@@ -22,6 +22,7 @@ from Testing.Benchmarks.perturbations import PERTURBATIONS
 from Testing.real_data import CLEAN_SCANS, DATA, EMPHYSEMA_SCANS
 
 MARGIN = 1.25  # over the largest difference seen, since five patients are few
+MIN_FLOOR_POINTS = 0.2  # about what a healthy lobe shows in false holes
 POWERS = (0.5, 0.75, 1)
 NEW_HOLES_SHARE = 0.02
 HOLE_RADII_MM = (2, 5)
@@ -99,14 +100,16 @@ def measure(name):
 def narrowest(found):
     """The limit that covers these changes, widened by the margin. Clean regions weigh most."""
     levels, sizes = np.array([(c.level, abs(c.change)) for c in found]).T
-    fits = {}
+    fits, is_share = {}, found[0].figure.endswith("_percent")
+    bounds = [(MIN_FLOOR_POINTS * is_share, None), (0, None)]
     for power in POWERS:
         terms = np.stack([np.ones_like(levels), levels**power], axis=1)
-        fits[power] = linprog((terms / (1 + levels[:, None])).mean(axis=0), -terms, -sizes)
+        width = (terms / (1 + levels[:, None])).mean(axis=0)
+        fits[power] = linprog(width, -terms, -sizes, bounds=bounds)
     power = min(fits, key=lambda power: round(fits[power].fun, 9))
     widened = (math.ceil(1000 * MARGIN * x) / 1000 for x in (*fits[power].x, sizes.max()))
     floor, slope, ceiling = widened
-    return Limit(floor, slope, power, ceiling if found[0].figure.endswith("_percent") else None)
+    return Limit(floor, slope, power, ceiling if is_share else None)
 
 
 def fit(found):
