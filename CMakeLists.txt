@@ -3,11 +3,12 @@ cmake_minimum_required(VERSION 3.28)
 project(EmphysemaSVM)
 
 # Spelled out in full: the Extension Wizard and the index read these without running CMake.
-set(EXTENSION_HOMEPAGE "https://github.com/EmphysemaSVM/SlicerEmphysemaSVM")
+# The three addresses are empty until the project is published.
+set(EXTENSION_HOMEPAGE "")
 set(EXTENSION_CONTRIBUTORS "The EmphysemaSVM contributors")
 set(EXTENSION_DESCRIPTION "Segments emphysema in chest CT by its texture, and measures it by region. For research, not diagnosis.")
-set(EXTENSION_ICONURL "https://raw.githubusercontent.com/EmphysemaSVM/SlicerEmphysemaSVM/main/Resources/Icons/EmphysemaSVM.png")
-set(EXTENSION_SCREENSHOTURLS "https://raw.githubusercontent.com/EmphysemaSVM/SlicerEmphysemaSVM/main/docs/images/result.png")
+set(EXTENSION_ICONURL "")
+set(EXTENSION_SCREENSHOTURLS "")
 set(EXTENSION_DEPENDS "NA")
 set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE")
 set(EXTENSION_README_FILE "${CMAKE_CURRENT_SOURCE_DIR}/README.md")

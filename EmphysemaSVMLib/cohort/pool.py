@@ -109,7 +109,9 @@ class Worker:
 
 def _cause_of_death(status: int) -> str:
     how = next((s.name for s in signal.Signals if s == -status), f"exit status {status}")
-    hint = "Memory may have run out: try fewer jobs." if how == "SIGKILL" else "It may be damaged."
+    # A launcher, such as Slicer's, reports every death as exit status 1.
+    hint = "Memory may have run out: try fewer jobs."
+    hint = "It may be damaged." if how in ("SIGSEGV", "SIGABRT", "SIGFPE", "SIGILL") else hint
     return f"The worker process died on this scan ({how}). {hint}"
 
 

@@ -57,7 +57,8 @@ class EmphysemaMap:
         labels, holes = self.labels, np.zeros(self._lungs.shape, bool)
 
         def fill(box: Box) -> None:
-            holes[box] = self.tiles.under(self.tiles.drawn.holes, box) & (labels[box] > 1)
+            found = self.tiles.under(self.tiles.drawn.holes, box) & (labels[box] > 1)
+            np.copyto(holes[box], True, where=found)  # pages with no hole are never touched
 
         in_threads(fill, _pieces(self.tiles.box))
         return holes

@@ -28,6 +28,7 @@ _VERSION_1 = {
     "voting": {
         "margin_mm": 5, "reach_mm": [2, 5, 5], "subtype_reach_mm": [4, 6, 6], "wholeness_power": 6,
         "sure": 0.002, "no_subtype_below": 0.005,
+        "lift_at_noise_hu": [4.5, 11], "lift": 0, "blotchy_at_hu": [7, 20],
     },
     "rim": {"max_depth_mm": 10, "rim_mm": 8, "airy_hu": 50, "steepness": 4},
 }  # fmt: skip

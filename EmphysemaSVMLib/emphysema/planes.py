@@ -29,7 +29,8 @@ class Plane:
         lungs, pixel_mm = harmoniser.mask(lungs), harmoniser.pixel_mm
         hu = np.maximum(harmoniser.image(hu, lungs), np.float32(method.tissue.floor_hu))
         counted = parenchyma(hu, lungs, method.tissue) if method.parenchyma_only else lungs
-        noise_hu = max(harmoniser.noise_hu or 0, method.lesions.usual_noise_hu)
+        seen = harmoniser.measured.noise_hu or 0, harmoniser.measured.coarse_noise_hu or 0
+        noise_hu = np.maximum(seen, method.lesions.usual_noise_hu)
         return cls(
             hu, lungs, counted, find_spots(hu, lungs, noise_hu, pixel_mm, method.lesions), pixel_mm
         )

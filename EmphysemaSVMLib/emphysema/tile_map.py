@@ -81,7 +81,9 @@ def classify(
     hu, shares, values, *drawn = map(np.stack, zip(*answers, strict=True))
     if not (tiled := shares >= method.tissue.min_share).any():
         raise EmphysemaSVMError("The lungs are too small to tile. Check the mask and pixel size.")
-    values = _agreed(values, shares, tiled, layout.steps_mm, method.voting)
+    values = _agreed(
+        values, shares, tiled, layout.steps_mm, _lift(measured, method.voting), method.voting
+    )
     if model.spotter and {PANLOBULAR, CENTRILOBULAR} <= {*model.classes}:
         _confine_panlobular(values, shares, model)
     return TileMap(
@@ -129,7 +131,16 @@ def _confine_panlobular(values: Floats, shares: Floats, model: Model) -> None:
         panlobular[...] = 0
 
 
-def _agreed(values: Floats, shares: Floats, tiled: Mask, steps_mm: Floats, how: Voting) -> Floats:
+def _lift(measured: Measured, how: Voting) -> float:
+    noisy = np.interp(np.log(measured.noise_hu or 1e-3), np.log(how.lift_at_noise_hu), (0, 1))
+    return how.lift * float(
+        noisy * np.interp(measured.coarse_noise_hu or 0, how.blotchy_at_hu, (1, 0))
+    )
+
+
+def _agreed(
+    values: Floats, shares: Floats, tiled: Mask, steps_mm: Floats, lift: float, how: Voting
+) -> Floats:
     """Average each tile's answer with its neighbours'."""
 
     def mean(field: Floats, weights: Floats, sigmas_mm: tuple[float, ...]) -> Floats:
@@ -141,7 +152,7 @@ def _agreed(values: Floats, shares: Floats, tiled: Mask, steps_mm: Floats, how: 
     votes = weights * values[..., 0] * shares**how.wholeness_power
     classes = values[..., 1:] / (values[..., 1:].sum(axis=-1, keepdims=True) + 1e-20)
     subtypes = [mean(field, votes, how.subtype_reach_mm) for field in np.moveaxis(classes, -1, 0)]
-    return np.stack([expit(mean(odds, weights, how.reach_mm)), *subtypes], axis=-1)
+    return np.stack([expit(mean(odds, weights, how.reach_mm) + lift), *subtypes], axis=-1)
 
 
 def _spread(values: Floats, known: Mask) -> Floats:

@@ -30,6 +30,7 @@ def write_dicom_seg(detection: Detection, sources: Sequence[Path], path: Path) -
     """One binary frame per segment and source image, each referring to that image."""
     images = [pydicom.dcmread(source, stop_before_pixels=True, force=True) for source in sources]
     for image in images:
+        image.decode()
         for keyword in _COPIED:
             image.setdefault(keyword, "")
     try:
@@ -55,6 +56,7 @@ def write_dicom_seg(detection: Detection, sources: Sequence[Path], path: Path) -
             f"DICOM SEG cannot refer to these images, as their headers are incomplete or invalid "
             f"({type(error).__name__} in highdicom). Leave the DICOM SEG out."
         ) from error
+    segmentation.SpecificCharacterSet = "ISO_IR 192"  # highdicom 0.27 would drop the source's
     # In memory first, since pydicom would put a traceback into a full disk's message.
     segmentation.save_as(content := io.BytesIO())
     path.write_bytes(content.getbuffer())

@@ -3,6 +3,7 @@
 import gzip
 import os
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -78,14 +79,21 @@ def write_results(
     if nifti:
         _check_nifti(detection)
     with staged(folder, last=RESULTS) as scratch:
+        anatomy, found = detection.anatomy, detection.emphysema
+        arrays = {
+            "labels": found.labels, "lungs": anatomy.sides, "lobes": anatomy.lobes,
+            "airways": anatomy.airways, "holes": found.holes,
+        }  # fmt: skip
+
+        def write(name: str) -> None:
+            """Each image is let go once written: together they are several times the CT."""
+            if (array := arrays[name]) is not None:
+                _write_labels(detection.scan.grid.to_image(array.view("u1")), scratch / name, nifti)
+
         together(
             lambda: _write_pictures(detection, scratch, id),
             lambda: write_image(_segmentation(detection), scratch / "emphysema.seg.nrrd"),
-            lambda: _write_labels(detection.labels, scratch / "labels", nifti),
-            lambda: _write_labels(detection.lungs, scratch / "lungs", nifti),
-            lambda: _write_labels(detection.airways, scratch / "airways", nifti),
-            lambda: _write_labels(detection.holes, scratch / "holes", nifti),
-            lambda: _write_labels(detection.lobes, scratch / "lobes", nifti),
+            *(partial(write, name) for name in arrays),
         )
         if probability:
             _write_labels(detection.probability, scratch / "probability", nifti)
@@ -119,9 +127,7 @@ def write_image(image: sitk.Image, path: Path) -> None:
         raise OSError(f"{path.name} could not be written; the disk may be full") from error
 
 
-def _write_labels(image: sitk.Image | None, stem: Path, nifti: bool) -> None:
-    if image is None:
-        return
+def _write_labels(image: sitk.Image, stem: Path, nifti: bool) -> None:
     for suffix in (".nrrd", ".nii.gz") if nifti else (".nrrd",):
         write_image(image, stem.with_suffix(suffix))
 

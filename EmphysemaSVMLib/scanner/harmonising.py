@@ -48,10 +48,11 @@ class Measured:
     thickness_mm: float | None = None
     lung_hu: float | None = None
     """The median. Nothing is corrected for it; it tells which scans are alike."""
+    coarse_noise_hu: float | None = None
     air_from: str | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
-        limits = (-1200, -500), (-1, 100), (0, 5000), (0, 100), (-5000, 5000)
+        limits = (-1200, -500), (-1, 100), (0, 5000), (0, 100), (-5000, 5000), (0, 5000)
         pairs = zip(self.numbers().values(), limits, strict=True)
         if not all(value is None or low <= value <= high for value, (low, high) in pairs):
             raise ValueError("a measurement is out of range")
@@ -120,7 +121,7 @@ class Harmoniser:
         how: Harmonising,
     ) -> None:
         self._corrections, self.pixel_mm, self._how = Corrections.of(measured, how), pixel_mm, how
-        self.noise_hu = measured.noise_hu if measured else None
+        self.measured = measured or Measured()
         self.rows, self.columns = map(self._axis, shape, spacing_mm)
 
     def _axis(self, length: int, step_mm: float) -> _Axis:

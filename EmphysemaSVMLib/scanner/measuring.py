@@ -1,6 +1,7 @@
 """What the scanner did to an image, measured from its pixels. Only thickness needs a header."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -35,7 +36,8 @@ def measure(scan: Scan, lungs: Array, airways: Mask) -> Measured:
         lung_hu=round(float(np.median(slabs[masks > 0]))),
         air_from=air_from,
     )
-    return replace(measured, noise_hu=noise_hu(slabs, pixel_mm, measured))
+    fine, coarse = in_threads(partial(noise_hu, slabs, pixel_mm, measured), (False, True))
+    return replace(measured, noise_hu=fine, coarse_noise_hu=coarse)
 
 
 def _thickness_mm(scan: Scan) -> float | None:

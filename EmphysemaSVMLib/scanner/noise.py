@@ -7,15 +7,26 @@ from EmphysemaSVMLib.scanner.blocks import blocks
 from EmphysemaSVMLib.scanner.harmonising import Harmoniser, Harmonising, Measured
 
 _PIXEL_MM = 1.1
+_COARSE_PIXEL_MM, _COARSE_BLUR_MM2 = 1.8, 4.0
 _BLOCK_PX = 8
 _SOFT_TISSUE_HU = (-250, 500)  # up to blood with contrast agent
 _MIN_BLOCKS = 20
 _FLATTEST_PERCENT = 10
 
 
-def noise_hu(planes: Array, spacing_mm: tuple[float, ...], measured: Measured) -> float | None:
-    """The spread about a quadratic surface in the flattest blocks, once sharpness is corrected."""
-    harmoniser = Harmoniser(planes.shape[1:], spacing_mm, _PIXEL_MM, measured, Harmonising())
+def noise_hu(
+    planes: Array, spacing_mm: tuple[float, ...], measured: Measured, coarse: bool = False
+) -> float | None:
+    """The spread about a quadratic surface in the flattest blocks, once sharpness is corrected.
+
+    The `coarse` noise is what remains at twice the scale, where it imitates holes.
+    """
+    how, pixel_mm = (
+        (Harmonising(target_blur_mm2=_COARSE_BLUR_MM2), _COARSE_PIXEL_MM)
+        if coarse
+        else (Harmonising(), _PIXEL_MM)
+    )
+    harmoniser = Harmoniser(planes.shape[1:], spacing_mm, pixel_mm, measured, how)
     pixels = blocks(np.array([harmoniser.smoothed(plane) for plane in planes]), [_BLOCK_PX] * 2)
     low, high = _SOFT_TISSUE_HU
     pixels = pixels[(pixels.min(axis=-1) > low) & (pixels.max(axis=-1) < high)]

@@ -6,6 +6,7 @@ the optimality (KKT) conditions are checked on the rest, so the optimum is the w
 
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -45,7 +46,13 @@ def _svc() -> Any:
             self.classes_, self.class_weight_ = np.arange(2), np.ones(2)
             return y.astype(float)
 
-    return BareSVC
+    # The method is private, so a release in which it means something else gets the public class.
+    points, positive = np.array([[0.0], [1], [3], [4]]), np.arange(4) > 1
+    with suppress(AttributeError, TypeError, ValueError):
+        ours, theirs = (kind().fit(points, positive).dual_coef_ for kind in (BareSVC, SVC))
+        if np.array_equal(ours, theirs):
+            return BareSVC
+    return SVC
 
 
 def solve_path(

@@ -16,7 +16,7 @@ _WALLED_RINGS = (1, 2, 4)
 SPOT_NAMES = (
     *(f"ring_{k}_{what}" for what in ("low", "median", "weakest_axis") for k in range(_RINGS)),
     *(f"ring_{k}_high" for k in _WALLED_RINGS),
-    "floor", "below_lung", "over_noise", "over_mottle", "noise", "wall",
+    "floor", "below_lung", "over_noise", "over_mottle", "noise", "coarse_noise", "wall",
     "vessels_close", "vessels_around",
 )  # fmt: skip
 NAMES = (
@@ -29,6 +29,7 @@ NAMES = (
     "faint_near",
     "vessels",
     "noise",
+    "coarse_noise",
 )
 """Of a tile: what the spots around its centre add up to."""
 
@@ -48,7 +49,8 @@ class Spots:
     """Of being emphysema."""
     vessels: Floats
     """For each pixel of the plane, how much is bright around it."""
-    noise_hu: float
+    noise_hu: Floats
+    """Fine and coarse."""
 
     def judged(self, log_odds: Floats) -> "Spots":
         return replace(self, log_odds=log_odds)
@@ -58,7 +60,7 @@ class Spots:
         return 1 - self.floor / self.rim
 
 
-def find_spots(hu: Floats, lungs: Mask, noise_hu: float, pixel_mm: float, how: Lesions) -> Spots:
+def find_spots(hu: Floats, lungs: Mask, noise_hu: Floats, pixel_mm: float, how: Lesions) -> Spots:
     """Not yet judged, beyond their depth. `hu` has air at -1000."""
     tissue = np.maximum(hu + np.float32(1000), 0)
     inside = lungs & (tissue < how.dense)
@@ -99,9 +101,9 @@ def find_spots(hu: Floats, lungs: Mask, noise_hu: float, pixel_mm: float, how: L
         - np.log(rim + how.noise_floor)[:, None],
         np.log(floor + how.noise_floor),
         over_floor(lung[rows, columns, None]),
-        np.log1p(np.maximum(lung[rows, columns] - floor, 0) / noise_hu),
+        np.log1p(np.maximum(lung[rows, columns] - floor, 0) / noise_hu[1]),
         np.log1p(depth / (mottle[rows, columns] + 2)),
-        np.full(len(rows), np.log(noise_hu)),
+        np.tile(np.log(noise_hu), (len(rows), 1)),
         (rings[:, 3:] > how.wall).mean(axis=(1, 2)),
         *(each[rows, columns] for each in vessels),
     ])  # fmt: skip
@@ -170,7 +172,7 @@ def gather(spots: Spots, rows: Floats, columns: Floats, pixel_mm: float, how: Le
     )
     vessels = spots.vessels[tuple(at)]
     return np.column_stack(
-        [*best, *np.sqrt(sums), vessels, np.full(len(rows), np.log(spots.noise_hu))]
+        [*best, *np.sqrt(sums), vessels, np.tile(np.log(spots.noise_hu), (len(rows), 1))]
     )
 
 

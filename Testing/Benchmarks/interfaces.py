@@ -13,8 +13,6 @@ from scipy import ndimage
 
 import EmphysemaSVMLib as esvm
 from EmphysemaSVMLib.analysis import detect
-from EmphysemaSVMLib.reports.overlay import overview
-from EmphysemaSVMLib.reports.report import report
 from Testing.real_data import ROOT
 
 
@@ -45,13 +43,15 @@ def library(path):
         last[:] = now, step
 
     seconds, found = timed(detect, image, progress=clock)
-    steps["Making the label images"] = timed(lambda: (found.labels, found.lungs))[0]
+    steps["Every figure"] = timed(lambda: found.results)[0]
+    with tempfile.TemporaryDirectory() as folder:
+        steps["Writing"] = timed(esvm.write_results, found, folder)[0]
     return {
         "read": reading,
         "detect": seconds,
         "peak_mb": peak_mb(),
         "rethreshold": timed(lambda: found.with_sensitivity(0.7).results)[0],
-        "report": timed(lambda: report(found, overview(found)))[0],
+        "corrected": timed(lambda labels: found.corrected(labels).results, found.labels)[0],
         "steps": dict(steps),
     }
 
@@ -81,13 +81,14 @@ def slicer_logic(path):
         volume = add_volume(esvm.read_ct(path))
         import EmphysemaSVMLib.scene.lung_segments  # noqa: F401  (the panel has it loaded)
 
-        seconds, outputs = timed(EmphysemaSVMLogic().detect, volume)
+        logic = EmphysemaSVMLogic()
+        seconds, outputs = timed(logic.detect, volume)
         views.jump_to_worst(outputs)
         assert len(list(views.visible_planes(outputs))) == 3
         return {
             "logic": seconds,
             "slider": max(timed(views.preview, outputs, value)[0] for value in (0.6, 0.8, 0.3)),
-            "surface": timed(views.show_in_3d, outputs.segmentationNode, True)[0],
+            "measure": timed(logic.measure, volume)[0],
         }
 
 

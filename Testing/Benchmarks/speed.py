@@ -75,19 +75,27 @@ def detection():
         for name, path in scans(Path(folder)).items():
             repeats = 3 if path == USUAL else 1
             times[name] = {k: v for m in measures for k, v in fresh(m, path, repeats).items()}
-    columns = ["read", "detect", "command", "logic", "slider", "rethreshold", "surface", "report"]
+    columns = [
+        "read",
+        "detect",
+        "command",
+        "logic",
+        "slider",
+        "rethreshold",
+        "corrected",
+        "measure",
+    ]
     rows = [[name, *(t[key] for key in columns), round(t["peak_mb"])] for name, t in times.items()]
     print(as_text(["Seconds", *columns, "peak MB"], rows, "{:.2f}"))
     usual, long = times["304 slices"], times["3,040 slices"]
     print(as_text(["Step", "seconds"], list(usual["steps"].items()), "{:.2f}"))
     gaussian = fresh(interfaces.yardstick, USUAL, 3)["gaussian"]
-    check(
-        f"detect() over a Gaussian filter ({gaussian:.2f} s)", usual["detect"] / gaussian, high=2.5
-    )
+    check(f"detect() over a Gaussian ({gaussian:.2f} s)", usual["detect"] / gaussian, high=1.4)
+    check("the command over that Gaussian", usual["command"] / gaussian, high=2)
     check("Slicer logic over detect()", usual["logic"] / usual["detect"], high=1.3)
-    without_reading = usual["command"] - usual["read"]
-    check("command without reading over detect()", without_reading / usual["detect"], high=1.6)
-    check("peak GB", usual["peak_mb"] / 1024, high=1.2)
+    check("peak GB", usual["peak_mb"] / 1024, high=1)
+    check("peak GB at 1024×1024", times["1024×1024×304"]["peak_mb"] / 1024, high=2.5)
+    check("measuring a correction in Slicer, seconds", usual["measure"], high=1)
     check("ten times the slices, time", long["detect"] / usual["detect"], high=11)
     check("ten times the slices, memory", long["peak_mb"] / usual["peak_mb"], high=10)
     one_core = fresh(interfaces.library, USUAL, 3, cores=1)["detect"]
@@ -102,7 +110,7 @@ def texture():
     results = texture_speed.run()
     print(texture_speed.table(results))
     for (name, size), timings in results.items():
-        if target := {"SGLDM": 10, "GLRLM": 7}.get(name):
+        if target := {"SGLDM": 10, "GLRLM": 10}.get(name):
             check(
                 f"{name} at {size} px over the fastest peer",
                 texture_speed.speed_up(timings),
@@ -123,7 +131,7 @@ def decisions():
 def retraining():
     times = fresh(interfaces.retraining, DISEASED)
     print(f"Adding the study {times['add']:.1f} s, training {times['train']:.1f} s")
-    check("retraining from segments, seconds", sum(times.values()), high=10)
+    check("retraining from segments, seconds", sum(times.values()), high=5)
 
 
 def batch():

@@ -127,3 +127,10 @@ def test_a_nifti_file_that_was_cut_short_is_noticed(detection, tmp_path, size):
 def test_a_dicom_seg_that_does_not_fit_fails_in_the_systems_words(study, detection, tmp_path):
     with pytest.raises(OSError, match=r"^\[Errno \d+\] File too large$"), room_for(100_000):
         write_dicom_seg(detection, study[1], tmp_path / "seg.dcm")
+
+
+def test_names_and_paths_beyond_ascii(cli, phantom, tmp_path):
+    folder, name = tmp_path / "患者 é", "山田^太郎"
+    write_series(phantom.image, folder, SpecificCharacterSet="ISO_IR 192", PatientName=name)
+    assert cli("detect", folder, "--out", out := tmp_path / "結果", "--dicom-seg")[0] == 0
+    assert pydicom.dcmread(out / "emphysema.seg.dcm").PatientName == name

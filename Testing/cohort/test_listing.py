@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from EmphysemaSVMLib import EmphysemaSVMError, run_batch
@@ -6,6 +8,7 @@ from EmphysemaSVMLib.cohort.inputs import stamp
 from EmphysemaSVMLib.cohort.manifest import scans_listed
 from EmphysemaSVMLib.cohort.members import Member
 from EmphysemaSVMLib.cohort.outliers import outliers
+from EmphysemaSVMLib.cohort.pool import _cause_of_death
 from EmphysemaSVMLib.io.sources import ScanFiles
 from Testing.cohort.cohorts import small_phantom, write_scans
 from Testing.io.studies import write_series
@@ -104,3 +107,8 @@ def test_an_odd_scanner_is_an_outlier_but_disease_is_not():
 def test_one_image_is_not_taken_for_a_manifest(phantom_file, tmp_path):
     with pytest.raises(EmphysemaSVMError, match="Use detect"):
         run_batch(phantom_file, tmp_path / "out")
+
+
+def test_a_death_that_a_launcher_hides_is_not_blamed_on_the_scan():
+    assert "Memory may have run out" in _cause_of_death(1)
+    assert "damaged" in _cause_of_death(-signal.SIGSEGV)

@@ -110,10 +110,12 @@ def test_the_catalogue_entry_agrees_with_the_metadata():
         re.findall(r'set\(EXTENSION_(\w+) "(.*)"\)', (ROOT / "CMakeLists.txt").read_text())
     )
     module = (ROOT / "EmphysemaSVM" / "EmphysemaSVM.py").read_text()
-    assert entry["scm_url"] == fields["HOMEPAGE"] + ".git"
-    assert f'"{fields["HOMEPAGE"]}"' in module and f'"{entry["category"]}"' in module
-    raw = fields["HOMEPAGE"].replace("github.com", "raw.githubusercontent.com")
-    raw += f"/{entry['scm_revision']}/"
-    assert fields["SCREENSHOTURLS"].startswith(raw)
-    with Image.open(ROOT / fields["ICONURL"].removeprefix(raw)) as icon:
+    assert entry["scm_url"].removesuffix(".git") == fields["HOMEPAGE"]
+    assert f'"{entry["category"]}"' in module
+    with Image.open(ROOT / "Resources" / "Icons" / "EmphysemaSVM.png") as icon:
         assert (icon.format, icon.size) == ("PNG", (128, 128))
+
+
+def test_the_patches_licence_ships_under_its_preface(installed):
+    terms = (installed / "Resources" / "Models" / "LICENSE-patches.txt").read_text()
+    assert terms.startswith("All or portions of this licensed product") and "PART B." in terms

@@ -13,8 +13,8 @@ from EmphysemaSVMLib.core.arrays import Array, Floats
 from EmphysemaSVMLib.scanner.noise import noise_hu
 from EmphysemaSVMLib.training.regions import Crop, Region
 
-_GRAIN_SHARE, _STREAK_SHARE = 0.42, 0.3
-_QUIET_HU = 3.5  # the noise of a patch, which has no soft tissue to measure it in
+_GRAIN_SHARE, _STREAK_SHARE = 0.5, 0.22
+_QUIET_HU, _QUIET_COARSE_HU = 3.5, 2.5  # of a patch, which has no soft tissue to measure it in
 
 
 def _changed(region: Region, change: Callable[[Crop], Array]) -> Region:
@@ -86,7 +86,7 @@ def moved(region: Region, rng: Generator) -> Region:
 
 def noisy(region: Region, rng: Generator) -> Region:
     """From the fine grain of back-projection to coarse blotches and streaks."""
-    shape = np.max([(80, 80), *(crop.slab.shape for crop in region.crops)], 0)
+    shape = np.max([(128, 128), *(crop.slab.shape for crop in region.crops)], 0)
     row_mm, column_mm = region.spacing_mm
     down, across = fft.fftfreq(shape[0], row_mm)[:, None], fft.rfftfreq(shape[1], column_mm)
     cycles, kind = np.hypot(down, across), rng.random()
@@ -105,10 +105,13 @@ def noisy(region: Region, rng: Generator) -> Region:
         sd_hu = rng.uniform(12, 35)
     field = fft.irfft2(fft.rfft2(rng.standard_normal(shape)) * gain, shape)
     field *= sd_hu / field.std()
-    added = noise_hu(field[None], region.spacing_mm, region.measured) or 0
-    total = math.hypot(region.measured.noise_hu or _QUIET_HU, added)
+    own = region.measured.noise_hu or _QUIET_HU, region.measured.coarse_noise_hu or _QUIET_COARSE_HU
+    fine, coarse = (
+        math.hypot(had, noise_hu(field[None], region.spacing_mm, region.measured, is_coarse) or 0)
+        for had, is_coarse in zip(own, (False, True), strict=True)
+    )
     region = _changed(region, lambda c: c.slab + field[: c.slab.shape[0], : c.slab.shape[1]])
-    return replace(region, measured=replace(region.measured, noise_hu=total))
+    return replace(region, measured=replace(region.measured, noise_hu=fine, coarse_noise_hu=coarse))
 
 
 def miscalibrated(

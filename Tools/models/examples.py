@@ -11,7 +11,7 @@ from EmphysemaSVMLib.anatomy.sides import RIGHT
 from EmphysemaSVMLib.core.arrays import Ints, Mask
 from EmphysemaSVMLib.core.classes import EMPHYSEMA
 from EmphysemaSVMLib.core.progress import in_threads
-from EmphysemaSVMLib.emphysema.method import Method
+from EmphysemaSVMLib.emphysema.method import Method, Voting
 from EmphysemaSVMLib.emphysema.planes import Plane
 from EmphysemaSVMLib.io.images import read_ct
 from EmphysemaSVMLib.scanner.harmonising import Harmoniser
@@ -23,7 +23,8 @@ from Tools.models.lesions import with_lesions
 
 PATCH, CLEAN, DISEASED = "patch", "clean", "diseased"
 SINGLE, CLUSTERED = "single simulated", "clustered simulated"
-METHOD = Method()
+# The lift is what gave noisy copies of left-out patients their plain scores back.
+METHOD = Method(voting=Voting(lift=1.35))
 
 # Density is what tells the grades apart, and panlobular from severe centrilobular.
 _WHEN_DEFLATED = {"CL1": "CL", "CL2": "CL", "CL3": "CL", "PL": EMPHYSEMA}
@@ -168,6 +169,6 @@ def _diseased(path: Path, rng: Generator) -> Iterator[Example]:
             for varied in (
                 region,
                 augmenting.miscalibrated(region, rng),
-                augmenting.noisy(region, rng),
+                *(augmenting.noisy(region, rng) for _ in range(4)),
             ):
                 yield _whole(varied, DISEASED, path.stem, EMPHYSEMA)
