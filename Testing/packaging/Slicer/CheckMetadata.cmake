@@ -1,4 +1,10 @@
-foreach(field HOMEPAGE CONTRIBUTORS DESCRIPTION ICONURL SCREENSHOTURLS DEPENDS)
+# Slicer's packaging takes empty addresses; only the extension index needs them.
+foreach(field HOMEPAGE ICONURL SCREENSHOTURLS)
+  if(NOT DEFINED EXTENSION_${field})
+    message(FATAL_ERROR "EXTENSION_${field} is not defined")
+  endif()
+endforeach()
+foreach(field CONTRIBUTORS DESCRIPTION DEPENDS)
   if(NOT EXTENSION_${field})
     message(FATAL_ERROR "EXTENSION_${field} is not set")
   endif()
