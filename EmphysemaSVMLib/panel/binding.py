@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
+from EmphysemaSVMLib.panel.choices import choose, chosen, upgrade
 from EmphysemaSVMLib.scene.nodes import Node
 
 # By the end of a widget's name: its property, and the signal of a change.
@@ -51,6 +52,8 @@ class Binding:
                 return
             if name.endswith("Selector"):
                 self.node.SetNodeReferenceID(name, value or None)
+            elif name.endswith("Combo"):
+                self.set(name, chosen(self._inputs[name][0]))
             else:
                 self.set(name, value)
             self._changed()
@@ -70,11 +73,14 @@ class Binding:
         self.node = node
         if node is None:
             return
+        upgrade(node)
         self._showing = True
         try:
             for name, (widget, prop, default) in self._inputs.items():
                 if name.endswith("Selector"):
                     widget.setCurrentNode(node.GetNodeReference(name))
+                elif name.endswith("Combo"):
+                    choose(widget, self.get(name))
                 else:
                     setattr(widget, prop, self.get(name, default))
         finally:

@@ -10,7 +10,7 @@ from EmphysemaSVMLib.cohort.job import Choices
 from EmphysemaSVMLib.core.progress import Progress
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.model_section import ModelSection
-from EmphysemaSVMLib.panel.runner import Cancelled
+from EmphysemaSVMLib.panel.runner import Cancelled, threads_kept_running
 from EmphysemaSVMLib.panel.widgets import slider_value
 
 
@@ -33,7 +33,8 @@ class CohortSection:
         )
         out, jobs = ui.cohortOutPath.currentPath, ui.cohortJobsCount.value
         try:
-            batch = run_batch(self._source, out, choices, jobs=jobs, progress=progress)
+            with threads_kept_running():
+                batch = run_batch(self._source, out, choices, jobs=jobs, progress=progress)
         except Cancelled:
             raise Cancelled(_("Cancelled. Finished scans are kept: run again to go on.")) from None
         self._context.runner.say(f"{batch} " + _("Open index.html in the output folder to review."))

@@ -8,9 +8,6 @@ from EmphysemaSVMLib.panel.runner import Runner
 from EmphysemaSVMLib.panel.widgets import Availability
 from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
 
-KERNELS = ("rbf", "linear", "polynomial")
-"""In the order of the combo boxes."""
-
 
 @dataclass(frozen=True)
 class Context:

@@ -13,6 +13,7 @@ from EmphysemaSVMLib.panel.results_section import ResultsSection
 from EmphysemaSVMLib.panel.widgets import fill_rows, slider_value
 from EmphysemaSVMLib.scene.lung_segments import suggest_lungs
 from EmphysemaSVMLib.scene.nodes import SEGMENTATION, find_output, segments_of
+from EmphysemaSVMLib.scene.summary import summary_of
 
 _TICKS = "lungSegments"
 
@@ -29,20 +30,21 @@ class DetectSection:
         )
 
     def _detect(self, progress: Progress) -> None:
-        volume = self._ui.volumeSelector.currentNode()
-        self._results.present(self._context.logic.detect(volume, **self._choices(progress)))
+        ui = self._ui
+        outputs = self._context.logic.detect(
+            ui.volumeSelector.currentNode(),
+            sensitivity=slider_value(ui.sensitivitySlider),
+            overlap=slider_value(ui.overlapSlider),
+            **self._choices(progress),
+        )
+        self._results.present(outputs)
 
     def _measure(self, progress: Progress) -> None:
         volume = self._ui.volumeSelector.currentNode()
-        self._results.keep(self._context.logic.measure(volume, **self._choices(progress)))
+        self._results.measured(self._context.logic.measure(volume, **self._choices(progress)))
 
     def _choices(self, progress: Progress) -> dict[str, Any]:
-        return self.lungs() | {
-            "model": self._models.model(),
-            "sensitivity": slider_value(self._ui.sensitivitySlider),
-            "overlap": slider_value(self._ui.overlapSlider),
-            "progress": progress,
-        }
+        return self.lungs() | {"model": self._models.model(), "progress": progress}
 
     def lungs(self) -> dict[str, Any]:
         """The user's own lungs, as the logic's arguments."""
@@ -80,11 +82,19 @@ class DetectSection:
     def _enable(self) -> None:
         reason = self._models.problem
         if self._ui.volumeSelector.currentNode() is None:
-            reason = _("Load a chest CT first.")
+            reason = _("Load a chest CT, and choose it above.")
         elif self._ui.lungsSelector.currentNode() is not None and not self._ticked():
             reason = _("Tick the segments that are lungs or lobes.")
         self._context.unless(reason, "detectButton")
-        found = find_output(self._ui.volumeSelector.currentNode(), SEGMENTATION)
-        first = "" if found else _("Detect emphysema in this CT first.")
-        self._context.unless(reason or first, "measureButton")
+        self._context.unless(reason or self._why_not_measure(), "measureButton")
         self._ui.detectHint.text, self._ui.detectHint.visible = reason, bool(reason)
+
+    def _why_not_measure(self) -> str:
+        """A correction is the difference from the model that drew the segments, and no other."""
+        volume = self._ui.volumeSelector.currentNode()
+        fingerprint = summary_of(volume).model_fingerprint
+        if not (find_output(volume, SEGMENTATION) and fingerprint):
+            return str(_("Detect emphysema in this CT first."))
+        if fingerprint != self._models.model().fingerprint:
+            return str(_("Another model drew these segments. Choose it again, or detect again."))
+        return ""

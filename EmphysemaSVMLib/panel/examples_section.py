@@ -11,12 +11,17 @@ from EmphysemaSVMLib.core.classes import KNOWN
 from EmphysemaSVMLib.core.progress import Progress
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.recipe_form import RecipeForm
-from EmphysemaSVMLib.panel.widgets import ask_open, ask_save, fill_rows
-from EmphysemaSVMLib.scene.examples import assign_class, example_segments, suggest_classes
+from EmphysemaSVMLib.panel.widgets import ask_open, ask_save, fill_rows, open_in_editor
+from EmphysemaSVMLib.scene.examples import (
+    STUDY_KEY,
+    assign_class,
+    example_segments,
+    suggest_classes,
+)
 from EmphysemaSVMLib.scene.images import painting
 from EmphysemaSVMLib.scene.nodes import Node, segments_of
 from EmphysemaSVMLib.scene.views import show_for_painting
-from EmphysemaSVMLib.training.training_set import SUFFIX, load_training_set
+from EmphysemaSVMLib.training.training_set import SUFFIX, StudySummary, load_training_set
 
 
 class ExamplesSection:
@@ -49,11 +54,7 @@ class ExamplesSection:
         segmentation = example_segments(volume)
         show_for_painting(volume)
         self._ui.examplesSelector.setCurrentNode(segmentation)
-        if slicer.util.mainWindow():
-            slicer.util.selectModule("SegmentEditor")
-            editor = slicer.util.getModuleWidget("SegmentEditor").editor
-            editor.setSegmentationNode(segmentation)
-            editor.setSourceVolumeNode(volume)
+        open_in_editor(segmentation, volume)
 
     def _add(self, progress: Progress) -> None:
         progress(0.3, _("Adding the study"))
@@ -97,7 +98,7 @@ class ExamplesSection:
         keys, classes, recipe = list(segments_of(node)), suggest_classes(node), self._form.recipe()
         for row, key in enumerate(keys):
             if key in classes:
-                progress(row / len(keys), _("Counting tiles"))
+                progress(row / len(keys), _("Counting samples"))
                 count = self._logic.countTiles(volume, node, key, recipe, **self._lungs())
                 self._ui.classesTable.setItem(row, 2, qt.QTableWidgetItem(str(count)))
 
@@ -125,13 +126,13 @@ class ExamplesSection:
             for row, (key, segment) in enumerate(segments.items()):
                 table.setCellWidget(row, 1, self._class_box(segment, classes.get(key), changed))
             table.resizeColumnToContents(1)
-        if (studies := self._logic.trainingSet.studies()) != self._studies:
-            self._studies = studies
-            rows = [
-                [number, study.subject, ", ".join(f"{n} {c}" for c, n in study.regions.items())]
-                for number, study in enumerate(studies, 1)
-            ]
-            fill_rows(self._ui.studiesTable, rows)  # type: ignore[arg-type]
+        volume, studies = self._ui.volumeSelector.currentNode(), self._logic.trainingSet.studies()
+        current = volume and volume.GetAttribute(STUDY_KEY)
+        rows = [_described(study, study.study == current) for study in studies]
+        if rows != self._studies:
+            self._studies = rows
+            fill_rows(self._ui.studiesTable, rows)
+            self._ui.studiesTable.resizeRowsToContents()
         self._enable()
 
     def _enable(self) -> None:
@@ -143,3 +144,16 @@ class ExamplesSection:
         unless("" if self._studies else _("The training set is empty."), "saveSetButton")
         chosen = self._ui.studiesTable.currentRow() >= 0
         unless("" if chosen else _("Select a study in the table first."), "removeStudyButton")
+
+
+def _described(study: StudySummary, selected: bool) -> list[str]:
+    """The code stays the same when other studies are removed, as a row's number would not."""
+    code = study.study[:6] + ("\n" + _("this CT") if selected else "")
+    sizes = [f"{study.pixel_mm:.2f}"] * 2 + [
+        f"{study.thickness_mm:g}" if study.thickness_mm else "?"
+    ]
+    scan = ["×".join(sizes) + " mm"]
+    if study.lung_hu is not None:
+        scan.append(_("lung {hu:.0f} HU").format(hu=study.lung_hu))
+    examples = (f"{count} {name}" for name, count in study.regions.items())
+    return [code, str(study.subject), "\n".join(scan), "\n".join(examples)]

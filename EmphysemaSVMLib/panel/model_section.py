@@ -8,11 +8,10 @@ from slicer.i18n import tr as _
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.emphysema.model import Model, bundled_model, load_model
 from EmphysemaSVMLib.io.files import explained
-from EmphysemaSVMLib.panel.context import KERNELS, Context
+from EmphysemaSVMLib.panel.choices import FILE, TRAINED, chosen
+from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.widgets import use_fixed_font
 from EmphysemaSVMLib.training.summary import card_text
-
-FILE, TRAINED = len(KERNELS), len(KERNELS) + 1
 
 
 class ModelSection:
@@ -24,7 +23,7 @@ class ModelSection:
         """Why there is no model, if so."""
 
     def model(self) -> Model:
-        choice = self._ui.modelCombo.currentIndex
+        choice = chosen(self._ui.modelCombo)
         if choice == TRAINED:
             if (trained := self._logic.trainedModel) is None:
                 raise EmphysemaSVMError(_("No model has been trained in this scene."))
@@ -35,18 +34,18 @@ class ModelSection:
             path = Path(self._ui.modelPath.currentPath)
             with explained("read the model", path):
                 return self._load(path, path.stat().st_mtime_ns)
-        return bundled_model(KERNELS[choice])
+        return bundled_model(choice)
 
     def base(self, kernel: str) -> Model:
         """What to refine: the chosen model file if it has this SVM kernel, else the bundled one."""
-        if self._ui.modelCombo.currentIndex == FILE and not self.problem:
+        if chosen(self._ui.modelCombo) == FILE and not self.problem:
             model = self.model()
             if model.detector.kernel.name == kernel:
                 return model
         return bundled_model(kernel)
 
     def refresh(self) -> None:
-        from_file = self._ui.modelCombo.currentIndex == FILE
+        from_file = chosen(self._ui.modelCombo) == FILE
         self._unless("" if from_file else _('Choose "Model file" above first.'), "modelPath")
         try:
             text, self.problem = card_text(self.model()), ""

@@ -18,6 +18,7 @@ from EmphysemaSVMLib.panel.model_section import ModelSection
 from EmphysemaSVMLib.panel.recipe_form import RecipeForm
 from EmphysemaSVMLib.panel.results_section import ResultsSection
 from EmphysemaSVMLib.panel.runner import Runner
+from EmphysemaSVMLib.panel.selectors import Selectors
 from EmphysemaSVMLib.panel.training_section import TrainingSection
 from EmphysemaSVMLib.panel.widgets import Availability
 from EmphysemaSVMLib.scene import nodes
@@ -40,6 +41,7 @@ class Panel:
         self._pending.setSingleShot(True)
         self._pending.connect("timeout()", self._catch_up)
         self._settings, self._runner = Binding(ui, self._changed), Runner(ui, self._changed)
+        self._selectors = Selectors(ui, self._settings)
         context = Context(ui, logic, self._settings, self._runner, Availability(ui))
         self._models, self._results = ModelSection(context), ResultsSection(context)
         self._detect = DetectSection(context, self._models, self._results)
@@ -48,8 +50,6 @@ class Panel:
         self._examples = ExamplesSection(context, self._form, self._detect.lungs)
         self._training = TrainingSection(context, self._form)
         ui.retrainSection.connect("contentsCollapsed(bool)", lambda collapsed: self._later())
-        self._volume: nodes.Node | None = None
-        self._settings.watch("volumeSelector", lambda node_id: self._follow_volume())
         # Slicer cannot quit while a job runs, and would go on with it unseen.
         slicer.app.connect("lastWindowClosed()", self._runner.cancel)
 
@@ -68,10 +68,8 @@ class Panel:
 
         @vtk.calldata_type(vtk.VTK_OBJECT)  # type: ignore[untyped-decorator]
         def removing(caller: Any, event: str, node: nodes.Node) -> None:
-            """A selector would move on to the next segmentation, which nobody chose."""
-            for selector in (ui.lungsSelector, ui.examplesSelector):
-                if selector.currentNode() is node:
-                    selector.setCurrentNode(None)
+            self._selectors.removing(node)
+            self._results.removing(node)
 
         event = self._scene.NodeAboutToBeRemovedEvent
         self._observers.append(self._scene.AddObserver(event, removing, _BEFORE_THE_SELECTORS))
@@ -97,33 +95,12 @@ class Panel:
         self._logic.forget()
         self._results.forget()
         self._training.forget()
-        self._volume = None
+        self._selectors.forget()
 
     def _attach(self) -> None:
         self._settings.show(self._logic.getParameterNode())
-        self._preselect()
+        self._selectors.catch_up()
         self._changed()
-
-    def _follow_volume(self) -> None:
-        """Segments chosen for one CT must not be laid over the next one unasked."""
-        volume = self.ui.volumeSelector.currentNode()
-        if volume is None or volume is self._volume:
-            return
-        earlier, self._volume = self._volume, volume
-        if earlier is not None and self._settings.by_user:
-            self.ui.lungsSelector.setCurrentNode(None)
-            self.ui.examplesSelector.setCurrentNode(nodes.find_output(volume, nodes.EXAMPLES))
-
-    def _preselect(self) -> None:
-        volumes = [
-            node
-            for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
-            if node.GetClassName() == "vtkMRMLScalarVolumeNode"
-            and not node.GetHideFromEditors()
-            and not nodes.has_role(node, nodes.PROBABILITY)
-        ]
-        if volumes and self.ui.volumeSelector.currentNode() not in volumes:
-            self.ui.volumeSelector.setCurrentNode(volumes[-1])
 
     def _later(self) -> None:
         self._pending.start()
@@ -134,7 +111,7 @@ class Panel:
 
     def _catch_up(self) -> None:
         if self._settings.node is not None and not self._runner.busy:
-            self._preselect()
+            self._selectors.catch_up()
             self._refresh()
             if self._entered:
                 self._examples.count_tiles()

@@ -5,13 +5,13 @@ from typing import Any
 from slicer.i18n import tr as _
 
 from EmphysemaSVMLib.emphysema.model import Model
-from EmphysemaSVMLib.panel.context import KERNELS, Context
+from EmphysemaSVMLib.panel.choices import choose, chosen
+from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.model_section import ModelSection
 from EmphysemaSVMLib.svm.kernels import PARAMETERS
 from EmphysemaSVMLib.texture.texture import FEATURE_SETS
 from EmphysemaSVMLib.training.recipe import PRESETS, Recipe
 
-_SEARCHES = ("quick", "paper", "fixed")
 _PARAMETERS = {
     "c": "cNumber",
     "sigma": "sigmaNumber",
@@ -29,28 +29,28 @@ class RecipeForm:
 
     @property
     def _preset(self) -> Recipe:
-        return list(PRESETS.values())[self._ui.presetCombo.currentIndex]
+        return PRESETS[chosen(self._ui.presetCombo)]
 
     @property
     def _refining(self) -> bool:
-        return bool(self._ui.startCombo.currentIndex == 0)
+        return chosen(self._ui.startCombo) == "refine"
 
     @property
     def _kernel(self) -> str:
-        return KERNELS[self._ui.kernelCombo.currentIndex]
+        return chosen(self._ui.kernelCombo)
 
     @property
     def _fixed(self) -> tuple[str, ...]:
         """The parameters that are set by hand."""
-        fixed = _SEARCHES[self._ui.searchCombo.currentIndex] == "fixed"
+        fixed = chosen(self._ui.searchCombo) == "fixed"
         return ("c", *PARAMETERS[self._kernel]) if fixed else ()
 
     def _apply_preset(self, index: int) -> None:
         if not self._context.settings.by_user:
             return
         ui, preset = self._ui, self._preset
-        ui.startCombo.currentIndex = 0 if preset.refine else 1
-        ui.searchCombo.currentIndex = _SEARCHES.index(preset.search)
+        choose(ui.startCombo, "refine" if preset.refine else "scratch")
+        choose(ui.searchCombo, preset.search)
         ui.tileCount.value, ui.levelsCount.value = (
             preset.method.tile_px,
             preset.method.grey_levels,
@@ -75,7 +75,7 @@ class RecipeForm:
         return self._preset.changed(
             kernel=self._kernel,
             refine=self._refining,
-            search="quick" if self._fixed else _SEARCHES[self._ui.searchCombo.currentIndex],
+            search="quick" if self._fixed else chosen(self._ui.searchCombo),
             folds=self._ui.foldsCount.value,
             **{name: getattr(self._ui, _PARAMETERS[name]).value for name in self._fixed},
             **self.texture_choices(),
@@ -87,7 +87,7 @@ class RecipeForm:
         unless(kept if self._refining else "", *_TEXTURE)
         for name, widget in _PARAMETERS.items():
             if name != "c" and name not in PARAMETERS[self._kernel]:
-                unless(_("This SVM kernel has no such parameter."), widget)
+                unless(_("This classifier has no such parameter."), widget)
             else:
                 unless(
                     "" if self._fixed else _('Searched. Choose "Fixed values" to set it.'), widget

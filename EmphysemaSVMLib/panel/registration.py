@@ -3,12 +3,14 @@
 import logging
 from typing import Any
 
+import qt
 import slicer
 import slicer.util
 from slicer.i18n import tr as _
 
 from EmphysemaSVMLib.core.resources import RESOURCES
 
+_CATEGORY = "EmphysemaSVM"
 _PHANTOM = "SyntheticChestPhantom"
 _LUNG_WINDOW_HU, _LUNG_LEVEL_HU = 1400, -500
 
@@ -23,13 +25,30 @@ def register_phantom() -> None:
     import SampleData
 
     SampleData.SampleDataLogic.registerCustomSampleDataSource(
-        category="EmphysemaSVM",
+        category=_CATEGORY,
         sampleName=_PHANTOM,
         uris="",  # nothing is fetched, but Sample Data refuses None
         nodeNames=_PHANTOM,
         customDownloader=_show_phantom,
         thumbnailFileName=str(RESOURCES / "Icons" / f"{_PHANTOM}.png"),
     )
+    if opened := getattr(slicer.modules, "SampleDataWidget", None):
+        _add_button(opened)
+
+
+def _add_button(sample_data: Any) -> None:
+    """Sample Data draws its buttons once, and may have done so before this module was added."""
+    layout = getattr(sample_data, "categoryLayout", None)
+    name = f"{_CATEGORY}CollapsibleGroupBox"
+    if layout is None or slicer.util.findChildren(sample_data.parent, name):
+        return
+    # In a layout of its own: redrawing the whole would drop Sample Data's box for URLs.
+    holder = qt.QWidget()
+    layout.addWidget(holder)
+    own = qt.QVBoxLayout(holder)
+    own.setContentsMargins(0, 0, 0, 0)
+    sources = {_CATEGORY: slicer.modules.sampleDataSources[_CATEGORY]}
+    sample_data.setCategoriesFromSampleDataSources(own, sources, sample_data.logic)
 
 
 def load_terminology(terminologies: Any) -> None:

@@ -1,63 +1,86 @@
-"""Showing, re-thresholding and exporting the last detection."""
+"""The last detection of the selected CT: its views, and exporting it."""
 
 from functools import partial
 
-import qt
 import slicer
 from slicer.i18n import tr as _
 
 from EmphysemaSVMLib.core.progress import Progress
 from EmphysemaSVMLib.panel import results_table
 from EmphysemaSVMLib.panel.context import Context
-from EmphysemaSVMLib.panel.widgets import ask_folder, may_replace, slider_value
+from EmphysemaSVMLib.panel.findings_view import FindingsView
+from EmphysemaSVMLib.panel.marking_slider import MarkingSlider
+from EmphysemaSVMLib.panel.widgets import ask_folder, may_replace, open_in_editor
 from EmphysemaSVMLib.reports.export import result_files, write_results
 from EmphysemaSVMLib.reports.profiles import PLOTS
 from EmphysemaSVMLib.scene import nodes, views
+from EmphysemaSVMLib.scene.dicom_sources import dicom_sources, instances_of
 from EmphysemaSVMLib.scene.images import lies_on
-from EmphysemaSVMLib.scene.outputs import Outputs
+from EmphysemaSVMLib.scene.outputs import Outputs, fill_laa
 from EmphysemaSVMLib.scene.plots import fill_chart
+from EmphysemaSVMLib.scene.summary import summary_of
 
-_SETTLE_MS = 400
 _SURFACE = "Closed surface"
+_LAA_HU = -950
 
 
 class ResultsSection:
     def __init__(self, context: Context) -> None:
         self._context, self._ui = context, context.ui
         self._last: Outputs | None = None
-        self._listed: object = None
+        self._findings = FindingsView(context)
+        self._slider = MarkingSlider(context, lambda: self._outputs, self._keep)
         ui, slot = context.ui, partial(context.runner.slot, context.ui.resultsSection)
-        self._settling = qt.QTimer(ui.sections)
-        self._settling.setSingleShot(True)
-        self._settling.interval = _SETTLE_MS
-        self._settling.connect("timeout()", self._settle)
-        ui.sensitivitySlider.connect("valueChanged(double)", self._preview)
-        ui.copyButton.connect("clicked()", slot(self._copy))
-        ui.exportButton.connect("clicked()", slot(self._export))
-        ui.probabilityButton.connect("clicked()", slot(self._show_probability))
-        ui.surfaceButton.connect("clicked()", slot(self._show_surface))
+        jobs = {
+            "copyButton": self._copy,
+            "exportButton": self._export,
+            "editButton": self._edit,
+            "narrowButton": self._set_window,
+            "slabButton": self._show_slab,
+            "laaButton": self._show_laa,
+            "probabilityButton": self._show_probability,
+            "surfaceButton": self._show_surface,
+        }
+        for name, job in jobs.items():
+            getattr(ui, name).connect("clicked()", slot(job))
         ui.histogramButton.connect("clicked()", lambda: self._plot("histogram"))
         ui.profileButton.connect("clicked()", lambda: self._plot("profile"))
+
+    @property
+    def _volume(self) -> nodes.Node:
+        return self._ui.volumeSelector.currentNode()
 
     @property
     def _outputs(self) -> Outputs | None:
         """The last detection, if it is the selected volume's and its nodes are still there."""
         last = self._last
-        if last is None or last.volumeNode is not self._ui.volumeSelector.currentNode():
+        if last is None or last.volumeNode is not self._volume:
             return None
         kept = last.segmentationNode.GetScene() and last.labelmapNode.GetScene()
         return last if kept and lies_on(last.volumeNode, last.detection.scan.grid) else None
 
     def forget(self) -> None:
-        self._settling.stop()
+        self._slider.stop()
         self._last = None
 
+    def removing(self, node: nodes.Node) -> None:
+        if self._last and node is self._last.volumeNode:
+            self.forget()
+
     def present(self, outputs: Outputs) -> None:
-        self.keep(outputs)
-        views.show(outputs)
+        self._keep(outputs)
+        views.show(outputs, self._ui.narrowButton.checked)
         views.show_probability(outputs, self._ui.probabilityButton.checked)
 
-    def keep(self, outputs: Outputs) -> None:
+    def measured(self, outputs: Outputs) -> None:
+        self._keep(outputs)
+        views.ensure_in_view(outputs.volumeNode)
+        views.show_marking(outputs.volumeNode)
+        self._ui.sensitivitySlider.value = outputs.detection.emphysema.sensitivity
+        self._slider.stop()
+
+    def _keep(self, outputs: Outputs) -> None:
+        self._slider.stop()
         self._last = outputs
         if self._ui.surfaceButton.checked:  # the surfaces went with the segments they replaced
             views.show_in_3d(outputs.segmentationNode, True)
@@ -65,28 +88,27 @@ class ResultsSection:
             if nodes.find_output(outputs.volumeNode, plot.title):
                 fill_chart(outputs, name)
 
-    def _preview(self, sensitivity: float) -> None:
-        if self._context.settings.by_user and (outputs := self._outputs):
-            views.preview(outputs, sensitivity)
-            self._settling.start()
+    def _edit(self, progress: Progress) -> None:
+        views.show_for_editing(self._volume)
+        open_in_editor(self._node(nodes.SEGMENTATION), self._volume)
 
-    def _settle(self) -> None:
-        """Once the slider rests and is let go, bring the whole volume up to date."""
-        if self._context.runner.busy or qt.QApplication.mouseButtons():
-            self._settling.start()
-        elif last := self._last:
-            views.end_preview(last)
-            self._context.runner.run(
-                self._ui.resultsSection, lambda progress: self._apply_sensitivity(last)
-            )
+    def _set_window(self, progress: Progress) -> None:
+        views.set_window(self._volume, self._ui.narrowButton.checked)
+        views.ensure_in_view(self._volume)
 
-    def _apply_sensitivity(self, last: Outputs) -> None:
-        self.keep(
-            self._context.logic.setSensitivity(last, slider_value(self._ui.sensitivitySlider))
-        )
+    def _show_slab(self, progress: Progress) -> None:
+        views.show_slab(self._ui.slabButton.checked)
+
+    def _show_laa(self, progress: Progress) -> None:
+        visible = self._ui.laaButton.checked
+        if not self._node(nodes.LAA) and (outputs := self._outputs):
+            fill_laa(outputs.volumeNode, outputs.detection)
+        views.ensure_in_view(self._volume)
+        views.show_laa(self._volume, visible)
 
     def _show_probability(self, progress: Progress) -> None:
         if outputs := self._outputs:
+            views.ensure_in_view(outputs.volumeNode)
             views.show_probability(outputs, self._ui.probabilityButton.checked)
 
     def _show_surface(self, progress: Progress) -> None:
@@ -103,46 +125,47 @@ class ResultsSection:
 
     def _copy(self, progress: Progress) -> None:
         slicer.app.clipboard().setText(results_table.as_text(self._node(nodes.TABLE)))
-        self._context.runner.say(_("The table is on the clipboard."))
+        self._context.runner.say(_("The figures are on the clipboard."))
 
     def _export(self, progress: Progress) -> None:
-        outputs, folder = self._outputs, ask_folder(_("Export results to"))
+        ui, outputs = self._ui, self._outputs
+        sources = dicom_sources(self._volume) if ui.dicomSegBox.checked else []
+        folder = ask_folder(_("Export results to"))
         if outputs and folder and may_replace(result_files(folder)):
             progress(0.5, _("Writing"))
-            write_results(outputs.detection, folder, overwrite=True)
+            write_results(
+                outputs.detection,
+                folder,
+                overwrite=True,
+                dicom_sources=sources,
+                probability=ui.exportProbabilityCheck.checked,
+                laa_hu=_LAA_HU if ui.exportLaaCheck.checked else None,
+            )
             self._context.runner.say(_("Exported to {folder}.").format(folder=folder))
 
     def _node(self, role: str) -> nodes.Node:
-        return nodes.find_output(self._ui.volumeSelector.currentNode(), role)
-
-    def _show_table(self, table: nodes.Node | None) -> None:
-        ui = self._ui
-        ui.resultsView.visible = ui.sourceLabel.visible = ui.gradeLabel.visible = table is not None
-        if table is None:
-            ui.headlineLabel.text, self._listed = _("No results yet."), None
-        elif self._listed != (table, table.GetMTime()):
-            self._listed = table, table.GetMTime()
-            ui.headlineLabel.text = results_table.headline(table, ui.volumeSelector.currentNode())
-            ui.gradeLabel.text = results_table.grade(table)
-            ui.sourceLabel.text = results_table.source(table)
-            results_table.show(table, ui.resultsView)
+        return nodes.find_output(self._volume, role)
 
     def refresh(self) -> None:
-        ui, unless = self._ui, self._context.unless
+        ui, unless, summary = self._ui, self._context.unless, summary_of(self._volume)
         table, segmentation = self._node(nodes.TABLE), self._node(nodes.SEGMENTATION)
         if table and table.GetNumberOfRows() < 3:  # its file was missing when the scene was opened
             table = None
-        self._show_table(table)
+        self._findings.refresh(table)
+        self._slider.refresh(summary.corrected and segmentation is not None)
         first = _("Detect emphysema in this CT first.")
-        again = _(
-            "Detect emphysema again: the tiles are kept only for the last run, and not saved."
-        )
+        again = _("Detect emphysema again: this needs the last run, which a scene does not save.")
+        no_run = "" if self._outputs else again if table else first
         unless("" if table else first, "copyButton")
-        unless("" if segmentation else first, "surfaceButton")
-        unless(
-            "" if self._outputs else again if table else first,
-            "exportButton", "probabilityButton", "histogramButton", "profileButton",
-        )  # fmt: skip
+        unless("" if segmentation else first, "surfaceButton", "editButton")
+        unless(no_run, "exportButton", "probabilityButton", "histogramButton", "profileButton")
+        unless("" if self._node(nodes.LAA) else no_run, "laaButton")
+        unless("" if summary.narrow_window_hu else first, "narrowButton")
+        from_dicom = bool(instances_of(self._volume))
+        unless("" if from_dicom else _("This CT is not from the DICOM database."), "dicomSegBox")
+        ui.narrowButton.checked = views.has_window(self._volume, summary.narrow_window_hu)
+        ui.slabButton.checked = views.shows_slab()
+        ui.laaButton.checked = views.shows_laa(self._volume)
         ui.probabilityButton.checked = self._node(nodes.PROBABILITY) is not None
         ui.surfaceButton.checked = bool(
             segmentation and segmentation.GetSegmentation().ContainsRepresentation(_SURFACE)

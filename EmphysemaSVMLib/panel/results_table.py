@@ -3,44 +3,52 @@
 import io
 from typing import Any
 
-import qt
 from slicer.i18n import tr as _
 
+from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.core.scan import SYNTHETIC_KEY
 from EmphysemaSVMLib.io.spreadsheet import write_to
-from EmphysemaSVMLib.panel.widgets import fill_rows
+from EmphysemaSVMLib.panel.widgets import fill_rows, fit_height
 from EmphysemaSVMLib.reports.table import COLUMNS, REGION, region_title
 from EmphysemaSVMLib.scene.nodes import Node
-from EmphysemaSVMLib.scene.outputs import (
-    GRADE_KEY,
-    LOBES_KEY,
-    MODEL_KEY,
-    REMARKS_KEY,
-    SENSITIVITY_KEY,
-    read_table,
-)
+from EmphysemaSVMLib.scene.outputs import MODEL_KEY, SENSITIVITY_KEY, read_table
 
-_ROW_PADDING_PX = 6
+_LUNGS = [region_title(name) for name in ("both", *SIDES)]
+_THIRDS = [region_title(f"{side}_{at}") for side in SIDES for at in ("upper", "middle", "lower")]
+_FIGURES = {
+    "main": ("emphysema_percent", "holes_percent", "laa950_percent", "volume_ml"),
+    "subtypes": ("emphysema_percent",),  # if the model has none
+    "volumes": ("volume_ml", "emphysema_ml", "emphysema_percent"),
+    "density": ("laa950_percent", "laa910_percent", "perc15_hu", "mean_hu"),
+    "harmonised": ("harmonised_laa950_percent", "harmonised_perc15_hu"),
+}
+_ROOM_PX = 430  # in a panel of Slicer's usual width
+
+
+def _regions(table: Node) -> dict[str, dict[str, Any]]:
+    header, rows = read_table(table)
+    return {str(row[0]): dict(zip(header, row, strict=True)) for row in rows}
+
+
+def percents(table: Node) -> dict[str, float]:
+    """Of emphysema, in the regions that have a figure."""
+    shares = {title: row[COLUMNS["emphysema_percent"]] for title, row in _regions(table).items()}
+    return {title: share for title, share in shares.items() if share is not None}
+
+
+def has_lobes(table: Node) -> bool:
+    return bool(_regions(table).keys() - {*_LUNGS, *_THIRDS})
 
 
 def headline(table: Node, volume: Node) -> str:
     """The command line's sentence, spelt out here so that Slicer's translators find it."""
-    header, rows = read_table(table)
-    cells = (dict(zip(header, row, strict=True)) for row in rows)
-    shares = {row[REGION]: _share(row) for row in cells}
-    both, right, left = (shares[region_title(name)] for name in ("both", "right", "left"))
+    regions = _regions(table)
+    both, right, left = (_share(regions[title]) for title in _LUNGS)
     sentence = _("{both} of the lungs show an emphysema pattern (right {right}, left {left}).")
     sentence = sentence.format(both=both, right=right, left=left)
     if volume.GetAttribute(SYNTHETIC_KEY):
         return str(_("Synthetic phantom: {result}").format(result=sentence))
     return str(sentence)
-
-
-def grade(table: Node) -> str:
-    """Empty for a table that an earlier version saved."""
-    sentence = table.GetAttribute(GRADE_KEY)
-    caveat = _("Computed after the Fleischner scale, and not validated against readers.")
-    return f"{sentence}\n{caveat}" if sentence else ""
 
 
 def _share(row: dict[str, Any]) -> str:
@@ -52,29 +60,37 @@ def _share(row: dict[str, Any]) -> str:
 
 def source(table: Node) -> str:
     """The panel's settings may have changed since."""
-    model, sensitivity = table.GetAttribute(MODEL_KEY), table.GetAttribute(SENSITIVITY_KEY)
-    text = _("{model}, at sensitivity {sensitivity}")
-    lines = [
-        table.GetAttribute(REMARKS_KEY),
-        table.GetAttribute(LOBES_KEY),
-        text.format(model=model, sensitivity=sensitivity),
-    ]
-    return "\n".join(filter(None, lines))
+    model, level = table.GetAttribute(MODEL_KEY), table.GetAttribute(SENSITIVITY_KEY)
+    return str(_("{model}, at marking level {level}.").format(model=model, level=level))
 
 
-def show(table: Node, view: Any) -> None:
-    """The regions are the row headers, so they stay in view while the figures scroll."""
-    (_region, *titles), rows = read_table(table)
-    view.columnCount = len(titles)
-    view.setHorizontalHeaderLabels(["\n".join(title.rsplit(" ", 1)) for title in titles])
-    fill_rows(view, [row[1:] for row in rows], "{:.1f}")
-    view.setVerticalHeaderLabels([row[0] for row in rows])
-    view.resizeColumnsToContents()
-    row_px = qt.QFontMetrics(view.font).height() + _ROW_PADDING_PX
-    view.verticalHeader().minimumSectionSize = view.verticalHeader().defaultSectionSize = row_px
-    bars = view.horizontalHeader(), view.horizontalScrollBar()
-    around_px = sum(bar.sizeHint.height() for bar in bars) + 2 * view.frameWidth
-    view.setFixedHeight(len(rows) * row_px + around_px)
+def show(table: Node, view: Any, figures: str, with_thirds: bool) -> None:
+    """The lobes, then the lungs. Without lobes, the thirds are always given."""
+    regions = _regions(table)
+    lobes = [title for title in regions if title not in (*_LUNGS, *_THIRDS)]
+    titles = [*lobes, *_LUNGS, *(_THIRDS if with_thirds or not lobes else ())]
+    titles = [title for title in titles if title in regions]
+    columns = _columns([*regions[_LUNGS[0]]], figures)
+    view.columnCount = len(columns)
+    view.setHorizontalHeaderLabels([*columns.values()])
+    fill_rows(view, [[regions[title][key] for key in columns] for title in titles], "{:.1f}")
+    view.setVerticalHeaderLabels(titles)
+    widths = [view.horizontalHeader().sectionSizeHint(k) for k in range(len(columns))]
+    spare_px = _ROOM_PX - view.verticalHeader().sizeHint.width() - sum(widths)
+    for index, width in enumerate(widths[:-1]):  # the last one stretches
+        view.setColumnWidth(index, max(view.columnWidth(index), width + spare_px // len(widths)))
+    view.resizeColumnToContents(len(widths) - 1)
+    fit_height(view, len(titles), scrolls=spare_px < 0)
+
+
+def _columns(header: list[str], figures: str) -> dict[str, str]:
+    """Their headings on screen, by their names in the node. Earlier versions saved fewer."""
+    subtypes = [name for name in header if name not in (REGION, *COLUMNS.values())]
+    if figures == "subtypes" and subtypes:
+        unit = _("(% of region)")
+        return {s: f"{s.removesuffix(' (%)').removesuffix(' share')}\n{unit}" for s in subtypes}
+    names = (COLUMNS[key] for key in _FIGURES[figures] if COLUMNS[key] in header)
+    return {name: "\n".join(name.rsplit(" ", 1)) for name in names}
 
 
 def as_text(table: Node) -> str:

@@ -1,8 +1,10 @@
 """Runs one job at a time, with a progress bar, Cancel, and errors as plain sentences."""
 
 import logging
+import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import qt
@@ -14,10 +16,26 @@ from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.progress import Progress
 
 _SECTIONS = ("detect", "results", "model", "retrain", "cohort", "advanced")
+_YIELD_EVERY_MS, _YIELD_S = 10, 0.01
 
 
 class Cancelled(Exception):
     """A job that keeps part of its work says so in the message."""
+
+
+@contextmanager
+def threads_kept_running() -> Iterator[None]:
+    """Lets Python's other threads run while a modal dialog is open.
+
+    A dialog's event loop keeps the GIL until it closes, but it still serves timers.
+    """
+    timer = qt.QTimer()
+    timer.connect("timeout()", lambda: time.sleep(_YIELD_S))
+    timer.start(_YIELD_EVERY_MS)
+    try:
+        yield
+    finally:
+        timer.stop()
 
 
 class Runner:

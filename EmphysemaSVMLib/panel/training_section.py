@@ -10,9 +10,9 @@ from slicer.i18n import tr as _
 
 from EmphysemaSVMLib.core.progress import Progress, part
 from EmphysemaSVMLib.emphysema.model import Model
+from EmphysemaSVMLib.panel.choices import TRAINED, choose
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.installing import ensure_training_packages
-from EmphysemaSVMLib.panel.model_section import TRAINED
 from EmphysemaSVMLib.panel.recipe_form import RecipeForm
 from EmphysemaSVMLib.panel.widgets import ask_save, fill_rows, use_fixed_font
 from EmphysemaSVMLib.training.recipe import PRESETS
@@ -81,7 +81,7 @@ class TrainingSection:
         self._ui.reportTabs.currentIndex = self._ui.reportTabs.count - 1
 
     def _use(self, progress: Progress) -> None:
-        self._ui.modelCombo.currentIndex = TRAINED
+        choose(self._ui.modelCombo, TRAINED)
         self._context.runner.say(_("Detection now uses the trained model."))
 
     def _save(self, progress: Progress) -> None:

@@ -11,6 +11,8 @@ from slicer.i18n import tr as _
 
 from EmphysemaSVMLib.reports.table import Cell, cell_text
 
+_ROW_PADDING_PX = 6
+
 
 class Availability:
     """Disables a widget with its reason as the tooltip, and gives the tooltip back afterwards."""
@@ -38,6 +40,23 @@ def fill_rows(table: Any, rows: Sequence[Sequence[Cell]], number: str = "{:.3g}"
             table.setItem(row, column, item)
     for column in range(table.columnCount - 1):  # the last one stretches
         table.resizeColumnToContents(column)
+
+
+def fit_height(table: Any, rows: int, scrolls: bool = False) -> None:
+    """Just tall enough for that many close rows, and a scroll bar below if it `scrolls`."""
+    row_px = qt.QFontMetrics(table.font).height() + _ROW_PADDING_PX
+    table.verticalHeader().minimumSectionSize = table.verticalHeader().defaultSectionSize = row_px
+    bars = [table.horizontalHeader(), *([table.horizontalScrollBar()] if scrolls else [])]
+    around_px = sum(bar.sizeHint.height() for bar in bars) + 2 * table.frameWidth
+    table.setFixedHeight(rows * row_px + around_px)
+
+
+def open_in_editor(segmentation: Any, volume: Any) -> None:
+    if slicer.util.mainWindow():
+        slicer.util.selectModule("SegmentEditor")
+        editor = slicer.util.getModuleWidget("SegmentEditor").editor
+        editor.setSegmentationNode(segmentation)
+        editor.setSourceVolumeNode(volume)
 
 
 def slider_value(slider: Any) -> float:

@@ -14,6 +14,9 @@ from EmphysemaSVMLib.scene.nodes import Node, segments_of
 from EmphysemaSVMLib.scene.segments import new_segment
 from EmphysemaSVMLib.training.regions import Segment
 
+STUDY_KEY = "EmphysemaSVM.Study"
+"""An attribute of a volume: which study of the training set it became."""
+
 _CLASS_TAG = "EmphysemaSVM.Class"
 _UNUSED = "-"  # an empty tag would not survive saving
 

@@ -69,12 +69,15 @@ class EmphysemaSVMLogic:
 
         `lungsNode` is a segmentation with the user's own lungs or lobes.
         """
+        from EmphysemaSVMLib.scene.edits import drop_stale_lobes
         from EmphysemaSVMLib.scene.outputs import fill_outputs
 
         self._found = None
         found = self._detected(
             volumeNode, lungsNode, lungSegmentIDs, model, sensitivity, overlap, progress
         )
+        if not found.anatomy.fissures:
+            drop_stale_lobes(volumeNode, lungsNode)
         return fill_outputs(volumeNode, found, segmentationNode, labelmapNode, tableNode)
 
     def measure(
@@ -85,25 +88,30 @@ class EmphysemaSVMLogic:
         lungsNode: Node | None = None,
         lungSegmentIDs: Sequence[str] | None = None,
         model: Model | None = None,
-        sensitivity: float = defaults.SENSITIVITY,
-        overlap: float = defaults.OVERLAP,
+        sensitivity: float | None = None,
+        overlap: float | None = None,
         progress: Progress = silent,
     ) -> Outputs:
         """Bring every figure up to date with edited segments, which stay as they are.
 
-        Nodes left out are those of the volume's last run. Its lobes count if they were edited.
+        Nodes, sensitivity and overlap left out are those of the volume's last run, so that the
+        correction is measured from what the user saw. Its lobes count if they were edited.
         """
         from EmphysemaSVMLib.scene import edits
         from EmphysemaSVMLib.scene.outputs import fill_outputs
+        from EmphysemaSVMLib.scene.summary import summary_of
 
+        last = summary_of(volumeNode)
+        sensitivity = last.sensitivity if sensitivity is None else sensitivity
+        overlap = last.overlap if overlap is None else overlap
         segmentationNode = edits.segmentation_of(volumeNode, segmentationNode)
         if lobes := edits.edited_lobes(volumeNode):
             lungsNode, lungSegmentIDs = lobes, None
         found = self._detected(
             volumeNode, lungsNode, lungSegmentIDs, model, sensitivity, overlap, progress
         )
-        corrected = found.corrected(edits.labels_in(segmentationNode, volumeNode))
-        return fill_outputs(volumeNode, corrected, segmentationNode, with_lobes=False)
+        labels = edits.labels_in(segmentationNode, volumeNode, found.model.classes)
+        return fill_outputs(volumeNode, found.corrected(labels), segmentationNode, with_lobes=False)
 
     def _detected(
         self, volumeNode: Node, lungsNode: Node | None, lungSegmentIDs: Sequence[str] | None,
@@ -126,12 +134,9 @@ class EmphysemaSVMLogic:
                 image_from_volume(volumeNode), model, mask,
                 sensitivity=sensitivity, overlap=overlap, progress=progress,
             )  # fmt: skip
-        found = self._found[1]
-        return (
-            found
-            if found.emphysema.sensitivity == sensitivity
-            else found.with_sensitivity(sensitivity)
-        )
+        if self._found[1].emphysema.sensitivity != sensitivity:
+            self._found = key, self._found[1].with_sensitivity(sensitivity)
+        return self._found[1]
 
     def previewModel(
         self, volumeNode: Node | None, model: Model, progress: Progress = silent
@@ -152,9 +157,15 @@ class EmphysemaSVMLogic:
         """Update the nodes of an earlier `detect`, without computing any feature again."""
         from EmphysemaSVMLib.scene.outputs import fill_outputs
 
-        return fill_outputs(
-            outputs.volumeNode, outputs.detection.with_sensitivity(sensitivity), with_lobes=False
-        )
+        if outputs.detection.uncorrected:
+            raise EmphysemaSVMError(
+                "These results hold your corrections, which another sensitivity would replace. "
+                "Detect again to start afresh."
+            )
+        found = outputs.detection.with_sensitivity(sensitivity)
+        if self._found and self._found[1] is outputs.detection:
+            self._found = self._found[0], found
+        return fill_outputs(outputs.volumeNode, found, with_lobes=False)
 
     @property
     def trainedModel(self) -> Model | None:
@@ -184,12 +195,14 @@ class EmphysemaSVMLogic:
 
         Without `classes` they go by the segments' names; without `subject`, by DICOM patient.
         """
-        from EmphysemaSVMLib.scene.examples import assigned_segments, suggest_classes
+        from EmphysemaSVMLib.scene.examples import STUDY_KEY, assigned_segments, suggest_classes
 
         classes = suggest_classes(segmentationNode) if classes is None else classes
         segments = assigned_segments(segmentationNode, classes, volumeNode)
-        painted = self._studyOf(volumeNode, subject, lungsNode, lungSegmentIDs).painted(segments)
+        study = self._studyOf(volumeNode, subject, lungsNode, lungSegmentIDs)
+        painted = study.painted(segments)
         self.trainingSet = self.trainingSet.added(painted.regions)
+        volumeNode.SetAttribute(STUDY_KEY, study.digest)
         return painted
 
     def countTiles(

@@ -12,11 +12,12 @@ Node = Any
 SEGMENTATION = "Emphysema"
 HOLES = "Emphysema holes"
 LOBES = "Lobes"
+LAA = "LAA-950"
 LABELMAP = "Emphysema labels"
 TABLE = "Emphysema by region"
 PROBABILITY = "Emphysema probability"
 EXAMPLES = "Emphysema examples"
-RESULTS = (SEGMENTATION, HOLES, LOBES)
+RESULTS = (SEGMENTATION, HOLES, LOBES, LAA)
 
 _ROLE = "EmphysemaSVM.Role"
 _SOURCE = "EmphysemaSVMSource"

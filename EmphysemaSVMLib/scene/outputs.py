@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import slicer
@@ -10,27 +11,21 @@ import slicer.util
 import vtk
 
 from EmphysemaSVMLib.core.arrays import Array
-from EmphysemaSVMLib.core.classes import NORMAL, describe
+from EmphysemaSVMLib.core.classes import EMPHYSEMA, NORMAL, describe
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.detection import Detection
-from EmphysemaSVMLib.reports.segments import HOLES, Style, lobe_style, style_of
-from EmphysemaSVMLib.reports.table import (
-    Cell,
-    Table,
-    full_table,
-    grade_sentence,
-    lobe_sentences,
-    remarks,
-)
+from EmphysemaSVMLib.reports.segments import HOLES, Style, lobe_style, style_of, terminology
+from EmphysemaSVMLib.reports.table import Cell, Table, full_table
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.images import give_voxels, lies_on, segment_layer
 from EmphysemaSVMLib.scene.nodes import Node, output
 from EmphysemaSVMLib.scene.segments import fill_segmentation
+from EmphysemaSVMLib.scene.summary import write_summary
 
 MODEL_KEY, SENSITIVITY_KEY = "EmphysemaSVM.Model", "EmphysemaSVM.Sensitivity"
 """Attributes of the table node, which say where its figures came from."""
-LOBES_KEY = "EmphysemaSVM.Lobes"
-GRADE_KEY, REMARKS_KEY = "EmphysemaSVM.Grade", "EmphysemaSVM.Remarks"
+
+_LAA = Style("LAA-950", (0, 90, 255), terminology(EMPHYSEMA, 0))
 
 
 @dataclass(frozen=True)
@@ -61,12 +56,7 @@ def fill_outputs(
     labels = grid.orient(np.zeros(grid.size[::-1], np.uint8))
     labels[detection.anatomy.box] = detection.emphysema.labels[detection.anatomy.box]
 
-    def fill(role: str, array: Array, styles: dict[str, Style], chosen: Node = None) -> Node:
-        node = output(volume, role, "vtkMRMLSegmentationNode", chosen)
-        node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
-        fill_segmentation(node, segment_layer(array, detection.anatomy.box, grid), styles)
-        return node
-
+    fill = partial(_fill, volume, detection)
     styles = {name: style_of(name, label) for label, name in enumerate(classes, 1)}
     if detection.uncorrected:  # the segments are the user's own
         segmentation = output(volume, nodes.SEGMENTATION, "vtkMRMLSegmentationNode", segmentation)
@@ -78,6 +68,8 @@ def fill_outputs(
     if anatomy.lobes is not None and anatomy.fissures and with_lobes:
         styles = {name: lobe_style(name, k) for k, name in enumerate(anatomy.lobe_names, 1)}
         lobes = fill(nodes.LOBES, anatomy.lobes, styles)
+    if nodes.find_output(volume, nodes.LAA) and (with_lobes or detection.uncorrected):
+        fill_laa(volume, detection)  # the lungs may have changed
     labelmap = output(volume, nodes.LABELMAP, "vtkMRMLLabelMapVolumeNode", labelmap)
     give_voxels(labelmap, grid.stored(labels), grid)
     _colour(labelmap, output(volume, "Emphysema colours", "vtkMRMLColorTableNode"), classes)
@@ -85,10 +77,25 @@ def fill_outputs(
     fill_table(table, *full_table(detection.findings))
     table.SetAttribute(MODEL_KEY, detection.model.name)
     table.SetAttribute(SENSITIVITY_KEY, f"{detection.emphysema.sensitivity:.2f}")
-    table.SetAttribute(LOBES_KEY, " ".join(lobe_sentences(detection.findings)))
-    table.SetAttribute(GRADE_KEY, grade_sentence(detection.findings))
-    table.SetAttribute(REMARKS_KEY, "\n".join(remarks(detection.findings)))
+    write_summary(table, detection)
     return Outputs(volume, segmentation, labelmap, table, detection, holes, lobes)
+
+
+def fill_laa(volume: Node, detection: Detection) -> Node:
+    """The lung below -950 HU, as a segmentation of its own."""
+    mask = detection.laa()
+    return _fill(volume, detection, nodes.LAA, detection.scan.grid.to_array(mask), {"laa": _LAA})
+
+
+def _fill(
+    volume: Node, detection: Detection, role: str, labels: Array, styles: dict[str, Style],
+    chosen: Node | None = None,
+) -> Node:  # fmt: skip
+    node = output(volume, role, "vtkMRMLSegmentationNode", chosen)
+    node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
+    layer = segment_layer(labels, detection.anatomy.box, detection.scan.grid)
+    fill_segmentation(node, layer, styles)
+    return node
 
 
 def _colour(labelmap: Node, colours: Node, classes: Sequence[str]) -> None:

@@ -53,6 +53,12 @@ def is_untouched_result(segment: Node) -> bool:
     return bool(segment.GetTag(_CHECKSUM_TAG, checksum)) and str(checksum) == _checksum(segment)
 
 
+def is_as_drawn(node: Node, count: int) -> bool:
+    """Whether all `count` segments of the last run are still there, and untouched."""
+    ours = [segment for segment in segments_of(node).values() if segment.HasTag(_CHECKSUM_TAG)]
+    return len(ours) == count and all(map(is_untouched_result, ours))
+
+
 def _withdraw(node: Node) -> dict[str, bool]:
     """Remove our untouched segments, and return whether each was visible. Hand over the rest."""
     segmentation, visible = node.GetSegmentation(), {}

@@ -1,69 +1,167 @@
 """Showing a detection in the scene's views. Only MRML: it works with no window too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import slicer
 import slicer.util
 import vtk
-from scipy import ndimage
 
 from EmphysemaSVMLib.core.arrays import Box, Floats
+from EmphysemaSVMLib.core.classes import Colour
+from EmphysemaSVMLib.reports.table import region_title
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.images import fill_volume, voxels
-from EmphysemaSVMLib.scene.nodes import Node, find_output, output
+from EmphysemaSVMLib.scene.nodes import Node, find_output, output, segments_of
 from EmphysemaSVMLib.scene.outputs import Outputs
+from EmphysemaSVMLib.scene.summary import summary_of
 
 _LUNG_WINDOW, _LUNG_LEVEL = 1200, -600
-_WORST_REGION_MM = 30
-_SAMPLE_MM = 4
+_SLAB_MM = 5
 _ALIGNED = 0.999
 
 
-def show(outputs: Outputs) -> None:
+def show(outputs: Outputs, narrow: bool = False) -> None:
     """The segmentation over the CT in a lung window, with the views on the worst region."""
     volume = outputs.volumeNode
-    volume.CreateDefaultDisplayNodes()
-    volume.GetDisplayNode().SetAutoWindowLevel(False)
-    volume.GetDisplayNode().SetWindowLevel(_LUNG_WINDOW, _LUNG_LEVEL)
-    slicer.util.setSliceViewerLayers(background=volume, fit=True)
-    for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode"):
-        if any(nodes.has_role(node, role) for role in nodes.RESULTS):  # not another CT's result
-            node.SetDisplayVisibility(
-                node in (outputs.segmentationNode, outputs.holesNode, outputs.lobesNode)
-            )
-    for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode"):
-        if nodes.has_role(node, nodes.PROBABILITY):  # of an earlier run, or of another CT
-            node.GetScene().RemoveNode(node)
-    outputs.segmentationNode.GetDisplayNode().SetVisibility2DFill(True)
+    set_window(volume, narrow)
+    _remove_probabilities(but_of=None)
+    _bring_up(volume)
+    show_marking(volume)
     jump_to_worst(outputs)
+
+
+def _remove_probabilities(but_of: Node | None) -> None:
+    kept = find_output(but_of, nodes.PROBABILITY)
+    for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode"):
+        if nodes.has_role(node, nodes.PROBABILITY) and node is not kept:
+            node.GetScene().RemoveNode(node)
+
+
+def _bring_up(volume: Node) -> None:
+    """This CT with its own results, and no other CT's."""
+    slicer.util.setSliceViewerLayers(background=volume, fit=True)
+    for node in _shown_of_others(volume):
+        node.SetDisplayVisibility(False)
+    for role in (nodes.SEGMENTATION, nodes.HOLES, nodes.LOBES):
+        if node := find_output(volume, role):
+            node.SetDisplayVisibility(True)
+
+
+def _shown_of_others(volume: Node) -> list[Node]:
+    own = [find_output(volume, role) for role in nodes.RESULTS]
+    return [
+        node
+        for node in slicer.util.getNodesByClass("vtkMRMLSegmentationNode")
+        if any(nodes.has_role(node, role) for role in nodes.RESULTS)
+        and node not in own
+        and node.GetDisplayVisibility()
+    ]
+
+
+def ensure_in_view(volume: Node) -> None:
+    """Changes nothing if the CT is on view already, with no other's results over it."""
+    layers = slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode")
+    shown = any(own.GetBackgroundVolumeID() == volume.GetID() for own in layers)
+    if not shown or _shown_of_others(volume):
+        _remove_probabilities(but_of=volume)
+        _bring_up(volume)
+
+
+def show_marking(volume: Node) -> None:
+    """Filled, unless LAA-950 is shown for comparison."""
+    for role in (nodes.SEGMENTATION, nodes.HOLES):
+        if node := find_output(volume, role):
+            node.SetDisplayVisibility(True)
+            node.GetDisplayNode().SetVisibility2DFill(not shows_laa(volume))
+
+
+def shows_laa(volume: Node | None) -> bool:
+    node = find_output(volume, nodes.LAA)
+    return bool(node and node.GetDisplayVisibility())
+
+
+def show_laa(volume: Node, visible: bool) -> None:
+    if node := find_output(volume, nodes.LAA):
+        node.SetDisplayVisibility(visible)
+        node.GetDisplayNode().SetVisibility2DOutline(False)  # it is mostly single voxels
+        node.GetDisplayNode().SetVisibility3D(False)
+    show_marking(volume)
+
+
+def show_for_editing(volume: Node) -> None:
+    """Without the holes, which would stay in view where emphysema is erased."""
+    ensure_in_view(volume)
+    show_laa(volume, False)
+    if holes := find_output(volume, nodes.HOLES):
+        holes.SetDisplayVisibility(False)
 
 
 def show_for_painting(volume: Node) -> None:
     """The result as outlines, since examples are painted in the same colours."""
+    show_for_editing(volume)
     if result := find_output(volume, nodes.SEGMENTATION):
         result.GetDisplayNode().SetVisibility2DFill(False)
 
 
-def jump_to_worst(outputs: Outputs) -> None:
-    volume = outputs.volumeNode
-    position = _to_world(volume).TransformPoint(
-        outputs.detection.scan.grid.index_of(_worst(outputs))
-    )
+def legend(volume: Node) -> Iterator[tuple[str, Colour, bool]]:
+    """The name and colour of each marking on view, and whether it is filled."""
+    for role in (nodes.SEGMENTATION, nodes.HOLES, nodes.LAA):
+        node = find_output(volume, role)
+        if node and (display := node.GetDisplayNode()) and display.GetVisibility():
+            for key, segment in segments_of(node).items():
+                if display.GetSegmentVisibility(key):
+                    red, green, blue = (round(255 * channel) for channel in segment.GetColor())
+                    fill = display.GetVisibility2DFill() and display.GetSegmentVisibility2DFill(key)
+                    yield segment.GetName(), (red, green, blue), bool(fill)
+
+
+def set_window(volume: Node, narrow: bool) -> None:
+    volume.CreateDefaultDisplayNodes()
+    display = volume.GetDisplayNode()
+    display.SetAutoWindowLevel(False)
+    if narrow and (window_hu := summary_of(volume).narrow_window_hu):
+        display.SetWindowLevelMinMax(*window_hu)
+    else:
+        display.SetWindowLevel(_LUNG_WINDOW, _LUNG_LEVEL)
+
+
+def has_window(volume: Node | None, window_hu: Sequence[float] | None) -> bool:
+    display = volume and volume.GetDisplayNode()
+    if not (display and window_hu):
+        return False
+    return bool(np.allclose((display.GetWindowLevelMin(), display.GetWindowLevelMax()), window_hu))
+
+
+def show_slab(visible: bool) -> None:
+    """A thin minimum-intensity projection, in every slice view."""
     for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
-        view.JumpSliceByOffsetting(*position)
+        with slicer.util.NodeModify(view):
+            view.SetSlabReconstructionEnabled(visible)
+            if visible:
+                view.SetSlabReconstructionType(vtk.VTK_IMAGE_SLAB_MIN)
+                view.SetSlabReconstructionThickness(_SLAB_MM)
 
 
-def _worst(outputs: Outputs) -> tuple[int, ...]:
-    """The emphysema voxel with the most emphysema around it, or else the middle of a lung."""
-    spacing_mm = np.array(outputs.detection.scan.grid.spacing_mm)
-    steps = np.maximum(np.rint(_SAMPLE_MM / spacing_mm), 1).astype(int)
-    labels = outputs.detection.emphysema.labels[:: steps[0], :: steps[1], :: steps[2]]
-    found = labels > (1 if labels.max() > 1 else 0)
-    around = ndimage.gaussian_filter(
-        found.astype(np.float32), _WORST_REGION_MM / 3 / (steps * spacing_mm)
+def shows_slab() -> bool:
+    return any(
+        view.GetSlabReconstructionEnabled()
+        and view.GetSlabReconstructionType() == vtk.VTK_IMAGE_SLAB_MIN
+        for view in slicer.util.getNodesByClass("vtkMRMLSliceNode")
     )
-    return tuple(steps * np.unravel_index((around * found).argmax(), found.shape))
+
+
+def jump_to_worst(outputs: Outputs) -> None:
+    if position := summary_of(outputs.volumeNode).places.get(region_title("both")):
+        go_to(outputs.volumeNode, position)
+
+
+def go_to(volume: Node, position: Sequence[float], centred: bool = False) -> None:
+    """`position` is in the volume's RAS, before any parent transform."""
+    ensure_in_view(volume)
+    volume.TransformPointToWorld(position, world := [0.0, 0.0, 0.0])
+    for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
+        (view.JumpSliceByCentering if centred else view.JumpSliceByOffsetting)(*world)
 
 
 def show_probability(outputs: Outputs, visible: bool) -> None:
@@ -99,20 +197,28 @@ def has_3d_view() -> bool:
     return any(view.IsMappedInLayout() for view in slicer.util.getNodesByClass("vtkMRMLViewNode"))
 
 
-def preview(outputs: Outputs, sensitivity: float) -> None:
-    """Relabel only the slices on view, and show them in place of the segments."""
+def preview(outputs: Outputs, sensitivity: float) -> list[Node]:
+    """Relabel only the slices on view, and show them in place of the segments that it returns.
+
+    The lobes stay, since no sensitivity moves them.
+    """
+    ensure_in_view(outputs.volumeNode)
     labelmap, detection = outputs.labelmapNode, outputs.detection
     labels = detection.scan.grid.orient(voxels(labelmap.GetImageData()))
     for box in visible_planes(outputs):
         detection.emphysema.fill(labels, 1 - sensitivity, box)
     labelmap.GetImageData().Modified()
-    outputs.segmentationNode.SetDisplayVisibility(False)
     slicer.util.setSliceViewerLayers(label=labelmap, labelOpacity=0.5)
+    shown = [n for n in (outputs.segmentationNode, outputs.holesNode) if n.GetDisplayVisibility()]
+    for node in shown:
+        node.SetDisplayVisibility(False)
+    return shown
 
 
-def end_preview(outputs: Outputs) -> None:
+def end_preview(hidden: Sequence[Node]) -> None:
     slicer.util.setSliceViewerLayers(label=None)
-    outputs.segmentationNode.SetDisplayVisibility(True)
+    for node in hidden:
+        node.SetDisplayVisibility(True)
 
 
 def visible_planes(outputs: Outputs) -> Iterator[Box]:

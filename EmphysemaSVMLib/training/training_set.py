@@ -30,6 +30,10 @@ class StudySummary:
     """Numbered from 1 in order of appearance."""
     regions: dict[str, int]
     """By class."""
+    pixel_mm: float
+    thickness_mm: float | None
+    lung_hu: float | None
+    """The lungs' median. With the sizes, it tells studies apart and names nobody."""
 
 
 @dataclass(frozen=True)
@@ -62,10 +66,13 @@ class TrainingSet:
         return [
             StudySummary(
                 study,
-                subjects.index(subject) + 1,
+                subjects.index(one.subject) + 1,
                 dict(Counter(r.tissue_class for r in self.regions if r.study == study)),
+                one.spacing_mm[0],
+                one.measured.thickness_mm,
+                one.measured.lung_hu,
             )
-            for study, subject in {r.study: r.subject for r in self.regions}.items()
+            for study, one in {r.study: r for r in self.regions}.items()
         ]
 
     def to_bytes(self) -> bytes:

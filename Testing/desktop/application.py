@@ -70,6 +70,7 @@ class Modules:
 
     def __init__(self):
         plots = SimpleNamespace(ShowChartInLayout=lambda chart: setattr(user, "chart", chart))
+        self.sampleDataSources = {}
         self.plots = SimpleNamespace(logic=lambda: plots)
 
 

@@ -31,11 +31,18 @@ class qMRMLWidget(QtWidgets.QWidget):
         self._sceneChanged.emit(scene)
 
 
+class qMRMLSortFilterProxyModel(QtCore.QObject):
+    hiddenNodeIDs = stored("hiddenNodeIDs", "QStringList", [], "_invalidate")
+
+    def _invalidate(self):
+        self.parent()._refresh()
+
+
 @with_setters
 class qMRMLNodeComboBox(QtWidgets.QWidget):
     CALLABLE = (
         *("mrmlScene", "setMRMLScene", "currentNode", "setCurrentNode", "setCurrentNodeID"),
-        *("nodeCount", "nodeFromIndex"),
+        *("nodeCount", "nodeFromIndex", "sortFilterProxyModel"),
     )
     SIGNALS: ClassVar = {
         "currentNodeChanged(vtkMRMLNode*)": "_nodeChanged",
@@ -62,7 +69,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     def __init__(self, parent=None):
         super().__init__(parent)
         self._scene, self._id, self._observers = None, "", []
-        self._box = QtWidgets.QComboBox()
+        self._box, self._filter = QtWidgets.QComboBox(), qMRMLSortFilterProxyModel(self)
         row(self, self._box)
         self.setEnabled(False)
         _selectors.add(self)
@@ -86,6 +93,9 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
     def setCurrentNode(self, node):
         self._refresh(node.GetID() if node else "")
 
+    def sortFilterProxyModel(self):
+        return self._filter
+
     def nodeCount(self):
         return len(self._nodes())
 
@@ -97,6 +107,8 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
 
     def _lists(self, node):
         if node.GetHideFromEditors() and not self.showHidden:
+            return False
+        if node.GetID() in self._filter.hiddenNodeIDs:
             return False
         if self.showChildNodeTypes:
             return any(map(node.IsA, self.nodeTypes))
@@ -115,7 +127,7 @@ class qMRMLNodeComboBox(QtWidgets.QWidget):
                 box.insertItem(index, name, key)
             box.setItemText(box.findData(key), name)
         if wanted is not None:
-            box.setCurrentIndex(box.findData(wanted))
+            box.setCurrentIndex(box.findData(wanted if wanted in names else ""))
         if (chosen := box.currentData() or "") != self._id:
             self._id = chosen
             self._nodeChanged.emit(self.currentNode())

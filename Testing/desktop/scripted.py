@@ -65,7 +65,31 @@ class SampleDataLogic:
         loadFiles=None,
         checksums=None,
     ):
-        SampleDataLogic.sources += (dict(locals()),)
+        source = dict(locals())
+        SampleDataLogic.sources += (source,)
+        slicer.modules.sampleDataSources[category] = [source]
+
+
+class SampleDataWidget:
+    """It draws the sources that are known when it is first opened, and a box for URLs."""
+
+    def __init__(self):
+        self.parent, self.logic = module_frame(), SampleDataLogic()
+        self.categoryLayout = wrap(QtWidgets.QVBoxLayout())
+        self.parent.layout().addLayout(self.categoryLayout)
+        sources = slicer.modules.sampleDataSources
+        self.setCategoriesFromSampleDataSources(self.categoryLayout, sources, self.logic)
+        self.categoryLayout.addWidget(QtWidgets.QGroupBox("Load data from URL"))
+
+    @staticmethod
+    def setCategoriesFromSampleDataSources(categoryLayout, dataSources, logic):
+        while categoryLayout.count():
+            categoryLayout.itemAt(0).widget().setParent(None)
+        for category, sources in dataSources.items():
+            frame = QtWidgets.QGroupBox(objectName=f"{category}CollapsibleGroupBox")
+            categoryLayout.addWidget(frame)
+            for source in sources:
+                QtWidgets.QToolButton(frame, text=source["sampleName"])
 
 
 def module_frame():

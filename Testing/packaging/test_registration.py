@@ -48,3 +48,16 @@ def test_emphysema_entries_resolve_in_our_dictionary(registration, name):
         assert logic.GetNthTypeInTerminologyCategory(context, category, index, found)
         types[found.GetCodeValue()] = found.GetCodeMeaning()
     assert types[entry.GetTypeObject().GetCodeValue()] == entry.GetTypeObject().GetCodeMeaning()
+
+
+def test_the_button_joins_a_sample_data_that_is_already_open(registration, monkeypatch):
+    from Testing.desktop.scripted import SampleDataWidget
+
+    monkeypatch.setattr(slicer.modules, "sampleDataSources", {"General": [{"sampleName": "CT"}]})
+    opened = SampleDataWidget()
+    monkeypatch.setattr(slicer.modules, "SampleDataWidget", opened, raising=False)
+    for _ in range(2):
+        registration.register_phantom()
+    buttons = slicer.util.findChildren(opened.parent, className="QToolButton")
+    assert sorted(button.text for button in buttons) == ["CT", "SyntheticChestPhantom"]
+    assert slicer.util.findChildren(opened.parent, title="Load data from URL")

@@ -63,3 +63,19 @@ def wait_until(condition):
 
 def column(table, index):
     return [table.item(row, index).text() for row in range(table.rowCount)]
+
+
+def regions(ui):
+    view = ui.resultsView
+    return [view.verticalHeaderItem(row).text() for row in range(view.rowCount)]
+
+
+def headings(table):
+    return [table.horizontalHeaderItem(index).text() for index in range(table.columnCount)]
+
+
+def click_cell(table, row):
+    view = unwrap(table)
+    at = view.visualItemRect(view.item(row, 0)).center()
+    QtTest.QTest.mouseClick(view.viewport(), QtCore.Qt.LeftButton, pos=at)
+    settle()

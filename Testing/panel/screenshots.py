@@ -13,8 +13,8 @@ import Testing.desktop
 from EmphysemaSVMLib import chest_phantom
 from Testing.desktop.pythonqt import slot_errors, unwrap
 from Testing.desktop.user import user
-from Testing.panel.driving import click, open_panel, settle
-from Testing.scene.headless import add_volume, new_scene, paint
+from Testing.panel.driving import choose, click, open_panel, settle
+from Testing.scene.headless import add_volume, erase_emphysema, new_scene, paint
 from Testing.training.examples import discs
 
 WIDTH = 480
@@ -34,13 +34,18 @@ def main(folder):
     Testing.desktop.install()
     QtWidgets.QApplication.setFont(QtGui.QFont("DejaVu Sans", 9))
     folder.mkdir(parents=True, exist_ok=True)
-    phantom = chest_phantom(shape=(24, 256, 320), spacing_mm=(10, 1, 1))
+    phantom = chest_phantom()
     with tempfile.TemporaryDirectory() as cache, new_scene(cache):
-        add_volume(phantom.image, "SyntheticChestPhantom")
+        ct = add_volume(phantom.image, "SyntheticChestPhantom")
         frame, panel, _ = open_panel()
         ui = panel.ui
         click(ui.detectButton)
         save(frame, ui, folder / "panel-detect.png", "detect", "results")
+        erase_emphysema(ct, slice(0, 36))
+        click(ui.measureButton)
+        choose(ui.figuresCombo, "Subtypes")
+        ui.exportSection.collapsed = False
+        save(frame, ui, folder / "panel-corrected.png", "results")
         save(frame, ui, folder / "panel-model.png", "model", "advanced")
         ui.cohortFolderPath.currentPath = "/data/scans"
         ui.cohortOutPath.currentPath = "/data/results"

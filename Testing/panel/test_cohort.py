@@ -1,4 +1,10 @@
+import ctypes
+import sys
+import threading
+import time
+
 import pytest
+from PyQt5 import QtCore, sip
 
 from EmphysemaSVMLib.emphysema.model import bundled_model
 from Testing.cohort.cohorts import table, write_scans
@@ -52,3 +58,30 @@ def test_cancel_leaves_the_scan_pending_not_failed(ui, out, user):
     click(ui.cohortButton)
     assert "run again" in ui.statusLabel.text and table(out)["a"]["status"] == "pending"
     assert ui.cohortButton.enabled and not user.messages
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="calls Qt by its name in the Linux library")
+def test_a_modal_dialog_does_not_stall_the_cohorts_threads(ui, out):
+    """PyQt lets go of the GIL in an event loop. PyDLL keeps it, as PythonQt does."""
+    run = ctypes.PyDLL(QtCore.__file__)._ZN10QEventLoop4execE6QFlagsINS_17ProcessEventsFlagEE
+    ticks, during, done = [], [], threading.Event()
+
+    def tick():
+        while not done.wait(0.005):
+            ticks.append(time.monotonic())
+
+    def dialog():
+        loop, closing = QtCore.QEventLoop(), QtCore.QTimer()
+        closing.timeout.connect(loop.quit)
+        closing.start(600)
+        start = time.monotonic()
+        run(ctypes.c_void_p(sip.unwrapinstance(loop)), 0)
+        during.extend(at for at in ticks if 0.1 < at - start < 0.5)
+        ui.cancelButton.click()
+
+    (thread := threading.Thread(target=tick)).start()
+    at_first_progress(ui, dialog)
+    click(ui.cohortButton)
+    done.set()
+    thread.join()
+    assert len(during) > 5

@@ -8,9 +8,16 @@ from EmphysemaSVMLib.emphysema.model import bundled_model
 from EmphysemaSVMLib.reports.export import _ALWAYS, result_files
 from EmphysemaSVMLib.reports.table import headline
 from EmphysemaSVMLib.scene import nodes
-from EmphysemaSVMLib.scene.images import voxels
 from EmphysemaSVMLib.scene.nodes import find_output, segments_of
-from Testing.panel.driving import at_first_progress, choose, click, column, settle, wait_until
+from Testing.panel.driving import (
+    at_first_progress,
+    choose,
+    click,
+    column,
+    regions,
+    settle,
+    wait_until,
+)
 from Testing.scene.headless import add_volume, paint, save_and_reload
 
 
@@ -36,8 +43,7 @@ def test_one_click_detects_in_the_loaded_ct_and_shows_it(ui, ct, scene, detectio
     assert np.array_equal(labels(ct), sitk.GetArrayFromImage(detection.labels))
     assert ui.headlineLabel.text == headline(detection.findings)
     share = detection.results["regions"]["both"]["emphysema_percent"]
-    assert ui.resultsView.verticalHeaderItem(0).text() == "Both lungs"
-    assert column(ui.resultsView, 0)[0] == f"{share:.1f}"
+    assert column(ui.resultsView, 0)[regions(ui).index("Both lungs")] == f"{share:.1f}"
     assert layers.GetBackgroundVolumeID() == ct.GetID()
     assert ct.GetDisplayNode().GetLevel() == -600
     assert not ui.progressRow.visible
@@ -76,8 +82,8 @@ def test_own_lobes_get_a_row_each_and_can_be_unticked(ui, ct, phantom, user):
     assert column(ui.lungsTable, 1) == ["RLL", "RUL", "C"]
     click(ui.detectButton)
     table = find_output(ct, nodes.TABLE)
-    regions = {table.GetCellText(row, 0) for row in range(table.GetNumberOfRows())}
-    assert {"RLL", "RUL"} <= regions and "C" not in regions
+    titles = {table.GetCellText(row, 0) for row in range(table.GetNumberOfRows())}
+    assert {"RLL", "RUL"} <= titles and "C" not in titles
     click(ui.lungsTable.cellWidget(0, 0))
     click(ui.lungsTable.cellWidget(1, 0))
     click(ui.detectButton)
@@ -101,7 +107,8 @@ def test_a_region_without_lung_is_a_dash_and_copies_as_empty(ui, ct, phantom, sc
     click(ui.detectButton)
     save_and_reload(scene, tmp_path)
     click(ui.copyButton)
-    assert "right not found" in ui.headlineLabel.text and column(ui.resultsView, 0)[1] == "-"
+    assert "right not found" in ui.headlineLabel.text
+    assert column(ui.resultsView, 0)[regions(ui).index("Right lung")] == "-"
     assert slicer.app.clipboard().text().splitlines()[2].startswith("Right lung\t\t")
 
 
@@ -109,7 +116,7 @@ def test_results_name_their_own_settings(ui, ct):
     ui.sensitivitySlider.value = 0.7
     click(ui.detectButton)
     choose(ui.modelCombo, "linear")
-    assert ui.sourceLabel.text.splitlines()[-1] == f"{bundled_model().name}, at sensitivity 0.70"
+    assert ui.sourceLabel.text.splitlines()[-1] == f"{bundled_model().name}, at marking level 0.70."
 
 
 def test_the_3d_view_comes_back_after_a_plot_and_follows_the_slider(ui, detected):
@@ -190,12 +197,3 @@ def test_a_rerun_keeps_edited_segments(ui, detected, painted):
     click(ui.detectButton)
     names = [segment.GetName() for segment in segments_of(node).values()]
     assert names.count("Normal lung (edited)") == names.count("Normal lung") == 1
-
-
-def test_one_click_measures_a_correction(ui, detected, user):
-    node = find_output(detected, nodes.SEGMENTATION)
-    layer = voxels(node.GetBinaryLabelmapInternalRepresentation("normal"))
-    layer[layer > 1] = 1
-    click(ui.measureButton)
-    assert not user.messages and "0.0% of the lungs" in ui.headlineLabel.text
-    assert "Corrected by the user" in ui.sourceLabel.text

@@ -4,7 +4,7 @@ import slicer.util
 from EmphysemaSVMLib.emphysema.model import load_model
 from EmphysemaSVMLib.scene.examples import suggest_classes
 from Testing.panel.driving import at_first_progress, choose, click, column, settle
-from Testing.scene.headless import paint, save_and_reload
+from Testing.scene.headless import add_volume, paint, save_and_reload
 
 
 def test_segments_are_created_once_and_opened_in_the_editor(ui, ct, user):
@@ -136,3 +136,17 @@ def test_the_form_starts_as_the_default_preset_and_the_papers_frees_the_features
     assert ui.tileCount.enabled and form() != start
     choose(ui.presetCombo, "Default")
     assert form() == start
+
+
+def test_studies_can_be_told_apart_without_names(ui, studied, logic, phantom):
+    other = add_volume(phantom.image + 12, "Doe^Jane")
+    ui.volumeSelector.setCurrentNode(other)
+    ui.examplesSelector.setCurrentNode(studied)
+    click(ui.addStudyButton)
+    first, second = (study.study[:6] for study in logic.trainingSet.studies())
+    assert column(ui.studiesTable, 0) == [first, f"{second}\nthis CT"]
+    assert len(set(scans := column(ui.studiesTable, 2))) == 2 and "1.00×1.00" in scans[0]
+    assert not any("Doe" in text for k in range(4) for text in column(ui.studiesTable, k))
+    ui.studiesTable.selectRow(0)
+    click(ui.removeStudyButton)
+    assert column(ui.studiesTable, 0) == [f"{second}\nthis CT"]

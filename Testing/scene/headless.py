@@ -6,7 +6,8 @@ import slicer
 import slicer.util
 import vtk
 
-from EmphysemaSVMLib.scene.images import fill_volume
+from EmphysemaSVMLib.scene.images import fill_volume, voxels
+from EmphysemaSVMLib.scene.nodes import SEGMENTATION, find_output
 
 
 @contextmanager
@@ -47,6 +48,14 @@ def save_and_reload(scene, folder):
     assert scene.WriteToMRB(bundle)
     scene.Clear()
     assert scene.ReadFromMRB(bundle, True)
+
+
+def erase_emphysema(volume, slices=slice(None)):
+    """Paint normal lung over it, in the layer that the result's segments share."""
+    layer = find_output(volume, SEGMENTATION).GetBinaryLabelmapInternalRepresentation("normal")
+    labels = voxels(layer)[slices]
+    labels[labels > 1] = 1
+    layer.Modified()
 
 
 def paint(masks, node=None):

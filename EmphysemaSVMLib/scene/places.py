@@ -1,0 +1,62 @@
+"""Where to look in a detection: the worst part of each region, and each bulla."""
+
+import numpy as np
+from scipy import ndimage
+
+from EmphysemaSVMLib.core.arrays import Array, Mask
+from EmphysemaSVMLib.core.grid import Grid
+from EmphysemaSVMLib.detection import Detection
+from EmphysemaSVMLib.reports.table import lobe_title, region_title
+from EmphysemaSVMLib.scene.images import ijk_to_ras
+
+Position = list[float]
+"""In the volume's RAS, before any parent transform."""
+
+_WORST_REGION_MM = 30
+_SAMPLE_MM = 4
+
+
+def worst_places(detection: Detection) -> dict[str, Position]:
+    """By title: the emphysema with the most emphysema around it, or else the region's middle."""
+    grid, anatomy, findings = detection.scan.grid, detection.anatomy, detection.findings
+    spacing_mm = np.array(grid.spacing_mm)
+    steps = np.maximum(np.rint(_SAMPLE_MM / spacing_mm), 1).astype(int)
+    box = tuple(slice(s.start, s.stop, n) for s, n in zip(anatomy.box, steps, strict=True))
+    found, sides = detection.emphysema.labels[box] > 1, np.ascontiguousarray(anatomy.sides[box])
+    sigma = _WORST_REGION_MM / 3 / (steps * spacing_mm)
+    around = ndimage.gaussian_filter(found.astype(np.float32), sigma, truncate=2) * found
+
+    def place(region: Mask) -> Position:
+        at = np.flatnonzero(region)
+        if (scores := around.ravel()[at]).any():
+            cell = np.unravel_index(at[scores.argmax()], region.shape)
+        else:
+            cells = np.array(np.unravel_index(at, region.shape))
+            cell = cells[:, np.square(cells.T - cells.mean(axis=1)).sum(axis=1).argmin()]
+        return _position(grid, grid.index_of(steps * cell + [span.start for span in box]))
+
+    regions = {}
+    for name, cells in findings.by_side.cells.items():
+        if findings.regions[name].volume_ml:
+            right, left = cells[box[0]].T[:, :, None, None]
+            regions[region_title(name)] = ((sides == 1) & right) | ((sides == 2) & left)
+    if anatomy.lobes is not None:
+        lobes = np.ascontiguousarray(anatomy.lobes[box])
+        for name in findings.lobes:
+            regions[lobe_title(name)] = lobes == anatomy.lobe_names.index(name) + 1
+    return {title: place(region) for title, region in regions.items() if region.any()}
+
+
+def bulla_places(detection: Detection) -> list[Position]:
+    grid = detection.scan.grid
+    return [_position(grid, index_at(grid, own.centre_lps_mm)) for own in detection.findings.bullae]
+
+
+def index_at(grid: Grid, point_mm: list[float]) -> Array:
+    """The (i, j, k) of a point in the grid's own coordinates."""
+    axes = np.reshape(grid.direction, (3, 3)) * grid.spacing
+    return np.linalg.solve(axes, np.subtract(point_mm, grid.origin))
+
+
+def _position(grid: Grid, index: list[float] | Array) -> Position:
+    return [round(mm, 3) for mm in ijk_to_ras(grid).MultiplyDoublePoint([*index, 1])[:3]]
