@@ -47,6 +47,7 @@ class MarkingSlider:
             found, self._moving = outputs.detection, outputs
             drawn = is_as_drawn(outputs.segmentationNode, len(found.model.classes))
             self._edited = found.uncorrected is not None or not drawn
+            views.ensure_in_view(outputs.volumeNode)
         if not self._edited:
             self._hidden += views.preview(outputs, sensitivity)
         self._settling.start()

@@ -3,6 +3,7 @@
 import io
 from typing import Any
 
+import qt
 from slicer.i18n import tr as _
 
 from EmphysemaSVMLib.anatomy.sides import SIDES
@@ -75,19 +76,23 @@ def show(table: Node, view: Any, figures: str, with_thirds: bool) -> None:
     view.setHorizontalHeaderLabels([*columns.values()])
     fill_rows(view, [[regions[title][key] for key in columns] for title in titles], "{:.1f}")
     view.setVerticalHeaderLabels(titles)
-    widths = [view.horizontalHeader().sectionSizeHint(k) for k in range(len(columns))]
-    spare_px = _ROOM_PX - view.verticalHeader().sizeHint.width() - sum(widths)
-    for index, width in enumerate(widths[:-1]):  # the last one stretches
-        view.setColumnWidth(index, max(view.columnWidth(index), width + spare_px // len(widths)))
-    view.resizeColumnToContents(len(widths) - 1)
-    fit_height(view, len(titles), scrolls=spare_px < 0)
+    header = view.horizontalHeader()
+    header.setSectionResizeMode(qt.QHeaderView.Interactive)
+    view.resizeColumnsToContents()
+    widths = [view.columnWidth(index) for index in range(len(columns))]
+    room_px = _ROOM_PX - view.verticalHeader().sizeHint.width()
+    for index, width in enumerate(widths):
+        view.setColumnWidth(index, width + max(room_px - sum(widths), 0) // len(widths))
+    if max(widths) * len(widths) <= room_px:  # then they can follow the panel's width
+        header.setSectionResizeMode(qt.QHeaderView.Stretch)
+    fit_height(view, len(titles), scrolls=sum(widths) > room_px)
 
 
 def _columns(header: list[str], figures: str) -> dict[str, str]:
     """Their headings on screen, by their names in the node. Earlier versions saved fewer."""
     subtypes = [name for name in header if name not in (REGION, *COLUMNS.values())]
     if figures == "subtypes" and subtypes:
-        unit = _("(% of region)")
+        unit = _("(% of lung)")
         return {s: f"{s.removesuffix(' (%)').removesuffix(' share')}\n{unit}" for s in subtypes}
     names = (COLUMNS[key] for key in _FIGURES[figures] if COLUMNS[key] in header)
     return {name: "\n".join(name.rsplit(" ", 1)) for name in names}

@@ -28,11 +28,10 @@ def worst_places(detection: Detection) -> dict[str, Position]:
 
     def place(region: Mask) -> Position:
         at = np.flatnonzero(region)
-        if (scores := around.ravel()[at]).any():
-            cell = np.unravel_index(at[scores.argmax()], region.shape)
-        else:
-            cells = np.array(np.unravel_index(at, region.shape))
-            cell = cells[:, np.square(cells.T - cells.mean(axis=1)).sum(axis=1).argmin()]
+        if not (scores := around.ravel()[at]).any():
+            cells = np.transpose(np.unravel_index(at, region.shape))
+            scores = -np.square(cells - cells.mean(axis=0)).sum(axis=1)
+        cell = np.unravel_index(at[scores.argmax()], region.shape)
         return _position(grid, grid.index_of(steps * cell + [span.start for span in box]))
 
     regions = {}

@@ -153,12 +153,16 @@ def shows_slab() -> bool:
 
 def jump_to_worst(outputs: Outputs) -> None:
     if position := summary_of(outputs.volumeNode).places.get(region_title("both")):
-        go_to(outputs.volumeNode, position)
+        _jump(outputs.volumeNode, position, centred=False)
 
 
 def go_to(volume: Node, position: Sequence[float], centred: bool = False) -> None:
     """`position` is in the volume's RAS, before any parent transform."""
     ensure_in_view(volume)
+    _jump(volume, position, centred)
+
+
+def _jump(volume: Node, position: Sequence[float], centred: bool) -> None:
     volume.TransformPointToWorld(position, world := [0.0, 0.0, 0.0])
     for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
         (view.JumpSliceByCentering if centred else view.JumpSliceByOffsetting)(*world)
@@ -202,7 +206,6 @@ def preview(outputs: Outputs, sensitivity: float) -> list[Node]:
 
     The lobes stay, since no sensitivity moves them.
     """
-    ensure_in_view(outputs.volumeNode)
     labelmap, detection = outputs.labelmapNode, outputs.detection
     labels = detection.scan.grid.orient(voxels(labelmap.GetImageData()))
     for box in visible_planes(outputs):

@@ -3,7 +3,7 @@ import pytest
 import SimpleITK as sitk
 import slicer.util
 import vtk
-from PyQt5 import QtWidgets
+from PyQt5 import QtGui, QtWidgets
 
 from EmphysemaSVMLib import chest_phantom, detect
 from EmphysemaSVMLib.core.grid import on_grid
@@ -56,6 +56,7 @@ def tags(ui):
 def test_the_grade_leads_and_every_table_fits_480_pixels(ui, shown, chest):
     window = unwrap(ui.sections).window()
     window.setFixedSize(480, 1400)
+    window.setFont(QtGui.QFont("DejaVu Sans", 9))  # the offscreen default is a third larger
     assert ui.gradeLabel.text == grade_sentence(chest[1].findings)
     assert regions(ui) == [*map(lobe_title, LOBES), "Both lungs", "Right lung", "Left lung"]
     assert "LAA-950\n(%)" in headings(ui.resultsView)
@@ -70,7 +71,7 @@ def test_the_grade_leads_and_every_table_fits_480_pixels(ui, shown, chest):
         assert all(view.columnWidth(k) >= header.sectionSizeHint(k) for k in range(header.count()))
         seen |= set(headings(view))
     assert len(seen) == nodes.find_output(shown, nodes.TABLE).GetNumberOfColumns() - 1
-    assert "Centrilobular\n(% of region)" in seen
+    assert "Centrilobular\n(% of lung)" in seen
 
 
 def test_lobes_and_bullae_are_one_click_away_even_after_reopening(
@@ -160,9 +161,11 @@ def test_a_click_brings_back_the_ct_that_the_table_describes(ui, detected, phant
     assert visible == [True, False]
 
 
-def test_a_run_without_lobes_leaves_none_from_the_run_before(ui, shown, chest):
+def test_a_users_lobes_leave_none_of_ours_from_the_run_before(ui, shown, chest, user):
     assert nodes.find_output(shown, nodes.LOBES)
-    ui.lungsSelector.setCurrentNode(paint({"lungs": chest[1].lungs[:, :, 20:26] > 0}))
+    lobes = chest[1].lobes
+    ui.lungsSelector.setCurrentNode(paint({"RUL": lobes == 1, "RLL": lobes == 3}))
     click(ui.detectButton)
+    assert regions(ui)[:3] == ["RUL", "RLL", "Both lungs"] and not user.messages
     assert nodes.find_output(shown, nodes.LOBES) is None
-    assert ui.flagsLabel.visible and "There are no lobes" in ui.sourceLabel.text
+    assert ui.flagsLabel.visible and "lung is missing" in ui.flagsLabel.text
