@@ -157,7 +157,8 @@ class ResultsSection:
         again = _("Detect emphysema again: this needs the last run, which a scene does not save.")
         no_run = "" if self._outputs else again if table else first
         unless("" if table else first, "copyButton")
-        unless("" if segmentation else first, "surfaceButton", "editButton")
+        unless("" if segmentation else first, "surfaceButton")
+        unless("" if segmentation and summary.model_fingerprint else first, "editButton")
         unless(no_run, "exportButton", "probabilityButton", "histogramButton", "profileButton")
         unless("" if self._node(nodes.LAA) else no_run, "laaButton")
         unless("" if summary.narrow_window_hu else first, "narrowButton")
