@@ -95,7 +95,7 @@ def _columns(header: list[str], figures: str) -> dict[str, str]:
         unit = _("(% of lung)")
         return {s: f"{s.removesuffix(' (%)').removesuffix(' share')}\n{unit}" for s in subtypes}
     names = (COLUMNS[key] for key in _FIGURES[figures] if COLUMNS[key] in header)
-    return {name: "\n".join(name.rsplit(" ", 1)) for name in names}
+    return {name: "\n".join(name.split(" ", 1)) for name in names}
 
 
 def as_text(table: Node) -> str:
