@@ -26,8 +26,6 @@ from EmphysemaSVMLib.core.resources import RESOURCES  # noqa: E402
 from EmphysemaSVMLib.panel import registration  # noqa: E402
 from EmphysemaSVMLib.scene import logic  # noqa: E402
 
-_HOMEPAGE = "https://github.com/EmphysemaSVM/SlicerEmphysemaSVM"
-
 
 class EmphysemaSVM(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
@@ -40,12 +38,13 @@ class EmphysemaSVM(ScriptedLoadableModule):
         parent.helpText = _(
             "Segments emphysema in chest CT by its texture, and measures it by region. Load a CT"
             " and click <b>Detect emphysema</b>, or paint examples and train a model of your own."
-            ' For research, not diagnosis. See the <a href="{url}">documentation</a>.'
-        ).format(url=_HOMEPAGE)
+            " For research, not diagnosis."
+        )
         parent.acknowledgementText = _(
-            'The <a href="{url}">documentation</a> credits the published method and the people'
-            " who gathered and labelled the data behind the bundled models."
-        ).format(url=_HOMEPAGE)
+            "The method builds on Vasconcelos et al. (IMAGAPP 2011). The bundled models derive from"
+            " data of the Chest Imaging Platform, The Cancer Imaging Archive and TotalSegmentator."
+            " Resources/Models/README.md has the credits and licences."
+        )
 
     def setup(self) -> None:
         """Slicer calls this once the dependencies have loaded.

@@ -6,6 +6,7 @@ from EmphysemaSVMLib import detect, read_ct
 from Testing.Benchmarks.perturbations import PERTURBATIONS
 from Testing.Benchmarks.validation import allowed, percent
 from Testing.real_data import CLEAN_SCANS, EMPHYSEMA_SCANS, clean_stacks
+from Tools.models.labels import UNSURE_RIGHT_LUNG
 
 
 @pytest.mark.parametrize("name", CLEAN_SCANS + EMPHYSEMA_SCANS)
@@ -38,4 +39,6 @@ def test_the_ct_kernel_moves_laa_950_but_not_our_figures(data):
 
 
 def test_sparse_clean_stacks_stay_clean(data):
-    assert max(percent(detect(read_ct(path))) for path in clean_stacks().values()) <= 4
+    for name, path in clean_stacks().items():
+        found = detect(read_ct(path))
+        assert percent(found, "left" if name == UNSURE_RIGHT_LUNG else "both") <= 4, name

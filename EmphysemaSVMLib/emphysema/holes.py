@@ -7,7 +7,7 @@ from scipy import ndimage
 from scipy.special import expit
 
 from EmphysemaSVMLib.core.arrays import Array, Floats, Mask
-from EmphysemaSVMLib.core.morphology import dilate, opened
+from EmphysemaSVMLib.core.morphology import Pieces, dilate, opened
 from EmphysemaSVMLib.core.resampling import masked_mean
 from EmphysemaSVMLib.emphysema.method import Drawing
 from EmphysemaSVMLib.emphysema.planes import Plane
@@ -52,6 +52,18 @@ def draw(plane: Plane, tile_log_odds: Floats, depth_mm: Floats, how: Drawing) ->
     deep = void | (hu < how.empty_hu)
     deep[spots.rows, spots.columns] |= deep_spots
     return Drawn(holes, probability, _paraseptal(plane, holes & plane.lungs, deep, depth_mm, how))
+
+
+def continuing(paraseptal: Mask, step_mm: float, pixel_mm: float, how: Drawing) -> Mask:
+    """A wide cyst goes on into the next plane. Merged holes that pass for one by chance do not."""
+    if step_mm > how.cyst_radius_mm or len(paraseptal) < 2 or not paraseptal.any():
+        return paraseptal
+    beside = np.zeros_like(paraseptal)
+    beside[1:] = paraseptal[:-1]
+    beside[:-1] |= paraseptal[1:]
+    pieces = Pieces(paraseptal)
+    narrow = pieces.size * pixel_mm**2 < np.pi * how.cyst_radius_mm**2
+    return pieces.select(narrow | (pieces.share(beside) > 1 / 3))
 
 
 def _paraseptal(plane: Plane, holes: Mask, deep: Mask, depth_mm: Floats, how: Drawing) -> Mask:

@@ -15,7 +15,7 @@ from EmphysemaSVMLib.core.classes import CENTRILOBULAR, PANLOBULAR, PARASEPTAL
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.progress import Progress, in_threads
 from EmphysemaSVMLib.core.scan import Scan
-from EmphysemaSVMLib.emphysema.holes import Drawn, draw
+from EmphysemaSVMLib.emphysema.holes import Drawn, continuing, draw
 from EmphysemaSVMLib.emphysema.layout import Layout
 from EmphysemaSVMLib.emphysema.method import Voting
 from EmphysemaSVMLib.emphysema.model import Model
@@ -78,7 +78,7 @@ def classify(
         lambda index: _classify_plane(layout, index, model, measured),
         range(len(layout.levels)), progress, "Classifying tiles",
     )  # fmt: skip
-    hu, shares, values, *drawn = map(np.stack, zip(*answers, strict=True))
+    hu, shares, values, holes, sure, cysts = map(np.stack, zip(*answers, strict=True))
     if not (tiled := shares >= method.tissue.min_share).any():
         raise EmphysemaSVMError("The lungs are too small to tile. Check the mask and pixel size.")
     values = _agreed(
@@ -86,11 +86,13 @@ def classify(
     )
     if model.spotter and {PANLOBULAR, CENTRILOBULAR} <= {*model.classes}:
         _confine_panlobular(values, shares, model)
+    assert method.pixel_mm is not None
+    cysts = continuing(cysts, layout.steps_mm[0], method.pixel_mm, method.drawing)
     return TileMap(
         np.ascontiguousarray(np.moveaxis(_spread(values, tiled), -1, 0)),
         layout.box,
         layout.centres,
-        Drawn(*drawn),
+        Drawn(holes, sure, cysts),
         layout.pixels,
         HarmonisedImage(hu, layout.voxels) if method.harmonise else None,
     )

@@ -32,7 +32,7 @@ class Harmonising(Constants):
     reference_noise_hu: float = within(5, 0, 1000)
     noise_power_seen: float = within(0.4, 0.01, 1)
     """By the measure, which picks the flattest spots and removes their trend."""
-    thickness_exponent: float = within(0.22, 0, 2)
+    thickness_exponent: float = within(0.17, 0, 2)
     floor_hu: float = within(-1100, -4096, -1000)
     """So that padding does not darken its neighbours."""
     contrast: Contrast = Contrast()

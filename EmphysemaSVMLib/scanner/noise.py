@@ -1,5 +1,7 @@
 """How much noise survives harmonising, from soft tissue, which emphysema leaves alone."""
 
+from itertools import product
+
 import numpy as np
 
 from EmphysemaSVMLib.core.arrays import Array
@@ -8,7 +10,7 @@ from EmphysemaSVMLib.scanner.harmonising import Harmoniser, Harmonising, Measure
 
 _PIXEL_MM = 1.1
 _COARSE_PIXEL_MM, _COARSE_BLUR_MM2 = 1.8, 4.0
-_BLOCK_PX = 8
+_BLOCK_PX, _COARSE_STEP_PX = 8, 3
 _SOFT_TISSUE_HU = (-250, 500)  # up to blood with contrast agent
 _MIN_BLOCKS = 20
 _FLATTEST_PERCENT = 10
@@ -27,10 +29,15 @@ def noise_hu(
         else (Harmonising(), _PIXEL_MM)
     )
     harmoniser = Harmoniser(planes.shape[1:], spacing_mm, pixel_mm, measured, how)
-    pixels = blocks(np.array([harmoniser.smoothed(plane) for plane in planes]), [_BLOCK_PX] * 2)
+    smoothed = np.array([harmoniser.smoothed(plane) for plane in planes])
+    # Few coarse blocks fit in soft tissue, so where one grid of them falls would sway the result.
+    shifts = list(product(range(0, _BLOCK_PX, _COARSE_STEP_PX if coarse else _BLOCK_PX), repeat=2))
+    pixels = np.concatenate(
+        [blocks(smoothed[:, y:, x:], [_BLOCK_PX] * 2).reshape(-1, _BLOCK_PX**2) for y, x in shifts]
+    )
     low, high = _SOFT_TISSUE_HU
     pixels = pixels[(pixels.min(axis=-1) > low) & (pixels.max(axis=-1) < high)]
-    if len(pixels) < _MIN_BLOCKS:
+    if len(pixels) < _MIN_BLOCKS * len(shifts):
         return None
     y, x = np.indices((_BLOCK_PX, _BLOCK_PX)).reshape(2, -1)
     trends, _ = np.linalg.qr(np.column_stack([x**0, x, y, x * x, y * y, x * y]))

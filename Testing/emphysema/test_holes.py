@@ -5,6 +5,8 @@ import pytest
 import SimpleITK as sitk
 
 from EmphysemaSVMLib import detect, load_model, read_ct
+from EmphysemaSVMLib.emphysema.holes import continuing
+from EmphysemaSVMLib.emphysema.method import Drawing
 from Testing import odd_chests as odd
 from Testing.Benchmarks.insertions import insert
 from Testing.io.odd_files import Chest
@@ -16,6 +18,13 @@ array = sitk.GetArrayFromImage
 @pytest.fixture(scope="module")
 def chest(data):
     return Chest(read_ct(data / "scans" / "Lung-PET-CT-Dx_A0001_B"))
+
+
+def test_a_wide_cyst_in_one_plane_alone_is_none():
+    real, sheet = np.zeros((2, 5, 80, 80), bool)
+    real[:2, :30, :30] = real[3, 70:75, 70:75] = sheet[3, :40, 35:65] = True
+    assert np.array_equal(continuing(real | sheet, 3, 1.1, Drawing()), real)
+    assert np.array_equal(continuing(real | sheet, 20, 1.1, Drawing()), real | sheet)
 
 
 def test_a_clean_scan_has_no_grade(chest):
