@@ -23,7 +23,7 @@ class Voting(Constants):
     """No single tile may outvote its neighbours by more than these odds."""
     no_subtype_below: float = within(0.005, 0, 1)
     """Under the lowest threshold, and most of a healthy lung."""
-    lift_at_noise_hu: tuple[float, float] = within((6, 11), 0.1, 1000)
+    lift_at_noise_hu: tuple[float, float] = within((6.5, 10.8), 0.1, 1000)
     lift: float = within(0, 0, 10)
     """Log odds, added in full at the higher noise: an SVM sure of less would mark less disease."""
     blotchy_at_hu: tuple[float, float] = within((7, 20), 0, 1000)

@@ -24,7 +24,7 @@ from Tools.models.lesions import with_lesions
 PATCH, CLEAN, DISEASED = "patch", "clean", "diseased"
 SINGLE, CLUSTERED = "single simulated", "clustered simulated"
 # The lift is fitted to give noisy copies of the diseased scans their plain scores back.
-METHOD = Method(voting=Voting(lift=1.43))
+METHOD = Method(voting=Voting(lift=1.45))
 
 # Density is what tells the grades apart, and panlobular from severe centrilobular.
 _WHEN_DEFLATED = {"CL1": "CL", "CL2": "CL", "CL3": "CL", "PL": EMPHYSEMA}
