@@ -54,7 +54,9 @@ def draw(plane: Plane, tile_log_odds: Floats, depth_mm: Floats, how: Drawing) ->
     return Drawn(holes, probability, _paraseptal(plane, holes & plane.lungs, deep, depth_mm, how))
 
 
-def continuing(paraseptal: Mask, step_mm: float, pixel_mm: float, how: Drawing) -> Mask:
+def continuing(
+    paraseptal: Mask, holes: Mask, step_mm: float, pixel_mm: float, how: Drawing
+) -> Mask:
     """A wide cyst goes on into the next plane. Merged holes that pass for one by chance do not."""
     if step_mm > how.cyst_radius_mm or len(paraseptal) < 2 or not paraseptal.any():
         return paraseptal
@@ -62,7 +64,7 @@ def continuing(paraseptal: Mask, step_mm: float, pixel_mm: float, how: Drawing) 
     beside[1:] = paraseptal[:-1]
     beside[:-1] |= paraseptal[1:]
     pieces = Pieces(paraseptal)
-    narrow = pieces.size * pixel_mm**2 < np.pi * how.cyst_radius_mm**2
+    narrow = pieces.count(holes) * pixel_mm**2 < np.pi * how.cyst_radius_mm**2
     return pieces.select(narrow | (pieces.share(beside) > 1 / 3))
 
 

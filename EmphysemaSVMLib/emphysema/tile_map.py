@@ -87,7 +87,7 @@ def classify(
     if model.spotter and {PANLOBULAR, CENTRILOBULAR} <= {*model.classes}:
         _confine_panlobular(values, shares, model)
     assert method.pixel_mm is not None
-    cysts = continuing(cysts, layout.steps_mm[0], method.pixel_mm, method.drawing)
+    cysts = continuing(cysts, holes, layout.steps_mm[0], method.pixel_mm, method.drawing)
     return TileMap(
         np.ascontiguousarray(np.moveaxis(_spread(values, tiled), -1, 0)),
         layout.box,

@@ -23,8 +23,11 @@ def chest(data):
 def test_a_wide_cyst_in_one_plane_alone_is_none():
     real, sheet = np.zeros((2, 5, 80, 80), bool)
     real[:2, :30, :30] = real[3, 70:75, 70:75] = sheet[3, :40, 35:65] = True
-    assert np.array_equal(continuing(real | sheet, 3, 1.1, Drawing()), real)
-    assert np.array_equal(continuing(real | sheet, 20, 1.1, Drawing()), real | sheet)
+    both = real | sheet
+    assert np.array_equal(continuing(both, both, 3, 1.1, Drawing()), real)
+    assert np.array_equal(continuing(both, both, 20, 1.1, Drawing()), both)
+    around_small_holes = continuing(both, real, 3, 1.1, Drawing())
+    assert np.array_equal(around_small_holes, both)
 
 
 def test_a_clean_scan_has_no_grade(chest):
