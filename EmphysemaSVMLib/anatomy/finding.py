@@ -25,6 +25,8 @@ from EmphysemaSVMLib.core.errors import require_type
 from EmphysemaSVMLib.core.progress import Progress, part, silent, together
 from EmphysemaSVMLib.core.scan import Scan
 
+_TRIMMED_BELOW = 0.95  # of the air that a mask could cover
+
 
 def anatomy_of(
     scan: Scan,
@@ -76,7 +78,9 @@ def anatomy_of(
 def _with_lobes(anatomy: Anatomy, cells: Array, view: "_View") -> Anatomy:
     if anatomy.from_user:  # a trimmed mask has not the lung's outline
         found = split_sides(view.air.lungs | (cells > 0), view.coarse) * view.air.lungs
-        cells = np.where(cells > 0, cells, found * np.isin(found, np.unique(cells)))
+        whole = np.where(cells > 0, cells, found * np.isin(found, np.unique(cells)))
+        if np.count_nonzero(cells) < _TRIMMED_BELOW * np.count_nonzero(whole):
+            cells = whole
     obstacles = {
         "the orientation is wrong": anatomy.contradiction,
         "there is only one slice": len(view.hu) == 1,

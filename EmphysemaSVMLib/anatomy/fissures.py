@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from EmphysemaSVMLib.anatomy.lobe_shape import Fissure, Outline
 from EmphysemaSVMLib.core.arrays import Array, Floats, Mask
+from EmphysemaSVMLib.core.resampling import masked_mean
 
 _NODE_MM = 2.5
 _LAYER_MM = 1.0
@@ -18,7 +19,8 @@ _RIDGE_MM = 2.0  # to either side of the sheet, on thin slices
 _RIDGE_HU = 25.0  # more contrast than this is no more evidence, so that a vessel cannot dominate
 _VESSEL_HU = (110, 330)  # above the lung: from a strong fissure to surely a vessel
 _PATCH = 5  # nodes, over which a sheet must hold together
-_VISIBLE = 0.2  # of the most evidence that a patch can give
+_VISIBLE = 0.22  # of the most evidence that a patch can give
+_VISIBLE_OVER_MM = 10.0
 _BAND_MM, _SURROUNDINGS_MM = 3.0, 12.0
 _BAND_WEIGHT = 2.0
 _BEND_COSTS = (0.12, 0.4, 0.9)  # of stepping one, two or three layers between nodes
@@ -155,10 +157,14 @@ def follow(
         within = np.take_along_axis(inside, best + margin, 2)[..., 0]
         weights = within * (0.02 + seen.clip(0) ** 2 * 10)
         surface = surface.moved(_filled(kept[best[..., 0]], weights, each.smoothing_mm / _NODE_MM))
-        surface = replace(
-            surface, visible_share=float(np.sum(within & (seen > _VISIBLE)) / max(within.sum(), 1))
-        )
+        surface = replace(surface, visible_share=_visible_share(seen, within))
     return surface
+
+
+def _visible_share(seen: Floats, within: Mask) -> float:
+    """Mottle gives a chosen surface evidence too, but only in scattered patches."""
+    around = masked_mean(within, _VISIBLE_OVER_MM / _NODE_MM)(seen)
+    return float(np.sum(within & (around > _VISIBLE)) / max(within.sum(), 1))
 
 
 def _evidence(

@@ -64,6 +64,8 @@ _MEASURED: dict[str, Meaning] = {
     "measured_air_from": ("", "Where that air was found"),
     "measured_blur_mm2": ("mm^2", "Blur of the image's edges"),
     "measured_noise_hu": ("HU", "Noise, as a standard deviation"),
+    "measured_coarse_noise_hu": ("HU", "The same at twice the scale"),
+    "measured_lung_hu": ("HU", "Median of the lungs, on the slices sampled"),
     "measured_thickness_mm": ("mm", "Slice thickness: as stated, or else the slices' spacing"),
 }
 _FIGURES: dict[str, Meaning] = {

@@ -31,6 +31,9 @@ class Layout:
         self._slice_mm, *spacing_mm = scan.grid.spacing_mm
         self.box = box = anatomy.box_with(method.voting.margin_mm)
         self._hu, self._sides = scan.hu[:, box[1], box[2]], anatomy.sides[:, box[1], box[2]]
+        if anatomy.pleural_gas_ml:  # it would darken the lung beside it
+            lungs = self._sides > 0
+            self._hu = np.where(lungs, self._hu, self._hu.clip(round(np.median(self._hu[lungs]))))
         self._harmoniser = Harmoniser(
             self._hu.shape[1:], tuple(spacing_mm), method.pixel_mm, measured, method.harmonising
         )

@@ -32,12 +32,14 @@ def noise_hu(
     smoothed = np.array([harmoniser.smoothed(plane) for plane in planes])
     # Few coarse blocks fit in soft tissue, so where one grid of them falls would sway the result.
     shifts = list(product(range(0, _BLOCK_PX, _COARSE_STEP_PX if coarse else _BLOCK_PX), repeat=2))
+    if coarse:  # so that a mirror image gets the same grids
+        smoothed = np.concatenate([smoothed, smoothed[..., ::-1]])
     pixels = np.concatenate(
         [blocks(smoothed[:, y:, x:], [_BLOCK_PX] * 2).reshape(-1, _BLOCK_PX**2) for y, x in shifts]
     )
     low, high = _SOFT_TISSUE_HU
     pixels = pixels[(pixels.min(axis=-1) > low) & (pixels.max(axis=-1) < high)]
-    if len(pixels) < _MIN_BLOCKS * len(shifts):
+    if len(pixels) < _MIN_BLOCKS * len(shifts) * (1 + coarse):
         return None
     y, x = np.indices((_BLOCK_PX, _BLOCK_PX)).reshape(2, -1)
     trends, _ = np.linalg.qr(np.column_stack([x**0, x, y, x * x, y * y, x * y]))

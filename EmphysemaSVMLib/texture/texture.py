@@ -46,7 +46,7 @@ class Lesions(Constants):
     dense: float = within(380, 100, 1000)
     wall: float = within(650, 100, 2000)
     noise_floor: float = within(50, 1, 1000)
-    usual_noise_hu: tuple[float, float] = within((3.5, 3), 0.1, 100)
+    usual_noise_hu: tuple[float, float] = within((3.5, 3.15), 0.1, 100)
     """Fine and coarse, where there is no soft tissue to measure it in. None counts as quieter."""
     smoothing_mm: float = within(0.9, 0.1, 10)
     background_mm: float = within(7, 1, 50)

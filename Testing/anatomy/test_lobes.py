@@ -73,7 +73,8 @@ def test_a_fissure_far_from_the_usual_place_wins(data):
     lobes[ndimage.binary_dilation(lobes == 4, iterations=8) & (lobes == 5)] = 4
     found, truth, fissures = lobe_scores.by_image(*lobe_scores.simulated(usual, 0), 1, None)
     assert min(lobe_scores.dice(found, truth)[3:]) > 0.96
-    assert fissures[-1].visible_share == pytest.approx(2 / 3, abs=0.15)
+    # The gaps take a third of the three fissures together, not of each.
+    assert np.mean([each.visible_share for each in fissures]) == pytest.approx(2 / 3, abs=0.15)
 
 
 def test_a_guess_does_not_look_like_a_measurement(whole, tmp_path):

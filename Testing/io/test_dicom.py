@@ -221,8 +221,12 @@ def test_a_missing_slice_is_filled_by_a_real_neighbour(phantom, detection, tmp_p
     write_series(phantom.image, tmp_path)[11].unlink()
     image = read_ct(tmp_path)
     assert Grid.of(image) == Grid.of(phantom.image)
-    assert np.array_equal(array(image), array(phantom.image)[[*range(11), 10, *range(12, 24)]])
-    assert_same_result(detect(image), detection)
+    slices = [*range(11), 10, *range(12, 24)]
+    assert np.array_equal(array(image), array(phantom.image)[slices])
+    marked, sides = array(detection.labels)[slices] > 1, array(detection.lungs)[slices]
+    percents, volumes = figures(detect(image))
+    assert percents == pytest.approx([100 * marked[sides == k].mean() for k in (1, 2)], abs=0.5)
+    assert volumes == pytest.approx(figures(detection)[1], rel=0.01)
 
 
 def test_uneven_slices_give_true_volumes(tmp_path):

@@ -92,8 +92,8 @@ def test_a_useless_segment_is_named(phantom, study, spans, fault):
 def test_a_whole_lung_is_sampled_evenly(phantom, study, painted):
     lesions = study.painted([Segment("e", "emphysema", painted["emphysema"])]).regions
     few = len(label_tiles(lesions, Recipe()).tiles)
-    labelled = label_tiles([study.whole("normal"), *lesions], Recipe(max_tiles=400))
-    assert np.bincount(labelled.classes).tolist() == [400 - few, few]
+    labelled = label_tiles([study.whole("normal"), *lesions], Recipe(max_tiles=800))
+    assert np.bincount(labelled.classes).tolist() == [800 - few, few]
 
 
 def test_a_training_set_reopens_whole_and_serves_other_settings(tmp_path):
