@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 LUNG, LOBE = "lung", "lobe"
 ALIKE, UNLIKE = "alike", "unlike"
-"""Two images in their noise, blur and thickness. Unlike ones need far wider limits."""
+"""Two images in their noise, blur and thickness. Unlike ones need wider limits."""
 
 
 @dataclass(frozen=True)
@@ -27,24 +27,24 @@ class Limit:
 
 
 LIMITS: dict[tuple[str, str, str], Limit] = {
-    (ALIKE, LUNG, "emphysema_percent"): Limit(0.346, 0.343, 1, 13.109),
-    (ALIKE, LUNG, "holes_percent"): Limit(0.25, 0.586, 1, 6.07),
+    (ALIKE, LUNG, "emphysema_percent"): Limit(0.25, 0.581, 1, 12.945),
+    (ALIKE, LUNG, "holes_percent"): Limit(0.25, 0.674, 1, 6.084),
     (ALIKE, LUNG, "mass_g"): Limit(6.594, 0.051, 1, None),
     (ALIKE, LUNG, "adjusted_perc15_g_per_l"): Limit(2.893, 0.09, 1, None),
     (ALIKE, LUNG, "adjusted_harmonised_perc15_g_per_l"): Limit(0.0, 0.139, 1, None),
-    (ALIKE, LOBE, "emphysema_percent"): Limit(0.25, 3.228, 0.75, 19.368),
-    (ALIKE, LOBE, "holes_percent"): Limit(0.25, 1.643, 0.75, 15.884),
+    (ALIKE, LOBE, "emphysema_percent"): Limit(0.25, 4.865, 0.75, 20.933),
+    (ALIKE, LOBE, "holes_percent"): Limit(0.25, 1.83, 0.75, 16.237),
     (ALIKE, LOBE, "mass_g"): Limit(2.952, 0.46, 1, None),
     (ALIKE, LOBE, "adjusted_perc15_g_per_l"): Limit(8.659, 0.05, 1, None),
     (ALIKE, LOBE, "adjusted_harmonised_perc15_g_per_l"): Limit(0.0, 0.496, 0.75, None),
-    (UNLIKE, LUNG, "emphysema_percent"): Limit(0.25, 6.142, 0.75, 43.04),
-    (UNLIKE, LUNG, "holes_percent"): Limit(0.25, 2.869, 0.75, 7.313),
+    (UNLIKE, LUNG, "emphysema_percent"): Limit(0.25, 3.316, 0.5, 12.945),
+    (UNLIKE, LUNG, "holes_percent"): Limit(0.25, 0.679, 1, 6.084),
     (UNLIKE, LUNG, "mass_g"): Limit(2.032, 0.134, 1, None),
     (UNLIKE, LUNG, "adjusted_perc15_g_per_l"): Limit(72.875, 0.0, 0.5, None),
     (UNLIKE, LUNG, "adjusted_harmonised_perc15_g_per_l"): Limit(0.0, 0.139, 1, None),
-    (UNLIKE, LOBE, "emphysema_percent"): Limit(0.25, 21.746, 0.5, 48.998),
-    (UNLIKE, LOBE, "holes_percent"): Limit(0.25, 4.936, 0.5, 15.884),
+    (UNLIKE, LOBE, "emphysema_percent"): Limit(0.25, 4.865, 0.75, 20.933),
+    (UNLIKE, LOBE, "holes_percent"): Limit(0.25, 1.83, 0.75, 16.237),
     (UNLIKE, LOBE, "mass_g"): Limit(5.845, 0.443, 1, None),
     (UNLIKE, LOBE, "adjusted_perc15_g_per_l"): Limit(31.772, 6.291, 0.5, None),
-    (UNLIKE, LOBE, "adjusted_harmonised_perc15_g_per_l"): Limit(0.0, 1.505, 0.5, None),
+    (UNLIKE, LOBE, "adjusted_harmonised_perc15_g_per_l"): Limit(0.923, 0.463, 0.75, None),
 }
