@@ -39,10 +39,13 @@ def test_the_limit_grows_with_the_figure(before, after, verdict):
     assert found["right_upper"].verdict == verdict
 
 
-def test_noise_that_hides_holes_is_no_recovery():
+def test_noise_that_hides_disease_is_no_recovery():
     for noise_hu, expected in {3.2: ("alike", "decrease"), 9: ("unlike", "within_limit")}.items():
-        found = of("holes_percent", results(holes=4.6), results(holes=1, noise_hu=noise_hu))
-        assert (found["right_upper"].images, found["right_upper"].verdict) == expected
+        first, later = results(), results(noise_hu=noise_hu)
+        first["regions"]["right"]["emphysema_percent"] = 10
+        later["regions"]["right"]["emphysema_percent"] = 5
+        found = of("emphysema_percent", first, later)["right"]
+        assert (found.images, found.verdict) == expected
 
 
 def test_only_regions_of_both_scans_are_compared_and_volume_is_not_judged():
