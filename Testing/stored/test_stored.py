@@ -1,8 +1,15 @@
-"""Files written by each released format version. They must open, and mean the same, for good."""
+"""Files written by each released format version. They must open, and mean the same, for good.
 
+answers.json holds what release 0.2.0 gave with each model.
+"""
+
+import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+import SimpleITK as sitk
+from scipy import ndimage
 
 from EmphysemaSVMLib import detect, load_model, load_training_set
 from EmphysemaSVMLib.core.grid import Grid
@@ -10,6 +17,19 @@ from EmphysemaSVMLib.texture.features import features
 from EmphysemaSVMLib.training.tiling import region_tiles
 
 HERE = Path(__file__).parent
+ANSWERS = json.loads((HERE / "answers.json").read_text())
+
+
+def tile_probabilities(phantom, model, noise_hu):
+    """A spread of them, and the mean of all. The noise is blotchy, which some models look at."""
+    blotches = ndimage.gaussian_filter(
+        np.random.RandomState(0).standard_normal(phantom.lungs.shape), (0, 0.8, 0.8)
+    )
+    grid = Grid.of(phantom.image)
+    hu = sitk.GetArrayFromImage(phantom.image) + noise_hu / blotches.std() * blotches
+    found = detect(grid.to_image(hu), model, grid.to_image(phantom.lungs))
+    probability = found.emphysema.tiles.values[0].ravel()
+    return [float(each) for each in (*probability[::499], probability.mean())]
 
 
 def test_a_version_1_training_set_opens_whole():
@@ -19,6 +39,14 @@ def test_a_version_1_training_set_opens_whole():
     assert examples.regions[0].crops[0].hu.sum() == -1342970
 
 
+def test_a_version_2_training_set_opens_whole():
+    examples = load_training_set(HERE / "version-2.esvmset")
+    assert [region.tissue_class for region in examples.regions] == ["normal"] * 3 + [
+        "emphysema"
+    ] * 3
+    assert examples.to_bytes() == (HERE / "version-2.esvmset").read_bytes()
+
+
 def test_a_version_1_model_gives_the_answers_that_it_gave_then():
     model = load_model(HERE / "version-1.esvm")
     assert model.classes == ("normal", "mild", "severe")
@@ -26,6 +54,16 @@ def test_a_version_1_model_gives_the_answers_that_it_gave_then():
     vectors = features(region_tiles(region, model.method), model.method)
     assert model.detector.decisions(vectors).item() == pytest.approx(1.0004, abs=1e-3)
     assert model.channels(vectors)[0] == pytest.approx([0.8495, 0.5838, 0.4162], abs=1e-3)
+
+
+@pytest.mark.parametrize("file", ANSWERS)
+def test_a_stored_model_keeps_its_fingerprint_and_tile_probabilities(phantom, file):
+    stored = load_model(HERE / file)
+    saved_again = load_model(stored.to_bytes())
+    assert stored.fingerprint == saved_again.fingerprint == ANSWERS[file]["fingerprint"]
+    for model, noise_hu in ((stored, 0), (saved_again, 40)):
+        expected = ANSWERS[file][f"noise of {noise_hu} HU"]
+        assert tile_probabilities(phantom, model, noise_hu) == pytest.approx(expected, abs=2e-3)
 
 
 @pytest.mark.parametrize(
