@@ -1,5 +1,6 @@
 """The real CT data, for tests, benchmarks and rebuilding the bundled models."""
 
+import csv
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from scipy.io import loadmat
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("EMPHYSEMA_SVM_DATA", ROOT.parent / "shared" / "data"))
+FURTHER = Path(os.environ.get("EMPHYSEMA_SVM_FURTHER", ROOT.parent / "further"))
+"""What `unpack.py` in DATA writes. The rebuild and the validation need it, and no test does."""
 
 CLEAN_SCANS = ["NSCLC-Radiogenomics_R01-001", "Lung-PET-CT-Dx_A0001_B", "Lung-PET-CT-Dx_A0001_L"]
 EMPHYSEMA_SCANS = ["LIDC-IDRI_0006", "QIN-LUNG-CT_LUNG-01-0013", "QIN-LUNG-CT_LSC-0009"]
@@ -25,6 +28,27 @@ class Patch:
     """NT, PS, PL, CL1, CL2 or CL3."""
     block: int
     """Neighbouring patches are alike, so a run of them stands in for a subject."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A whole scan or a stack of slices, and what it was read as (model-labelled)."""
+
+    path: Path
+    reading: str
+    """Clean, emphysema or unsure."""
+
+
+def readings() -> dict[str, Reading]:
+    """By name, for all of DATA and FURTHER."""
+    with (DATA / "scans.csv").open(encoding="utf-8") as table:
+        found = [Reading(DATA / row["path"], row["reading"]) for row in csv.DictReader(table)]
+    with (DATA / "further.csv").open(encoding="utf-8") as table:
+        for row in csv.DictReader(table):
+            if row["use"] == "train" and row["reading"] != "unread":
+                suffix = ".nrrd" * row["name"].startswith("LCTSC")
+                found.append(Reading(FURTHER / (row["name"] + suffix), row["reading"]))
+    return {each.path.stem: each for each in found}
 
 
 def patches() -> list[Patch]:

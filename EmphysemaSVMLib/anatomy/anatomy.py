@@ -13,7 +13,7 @@ LOBES = {RIGHT: ("right_upper", "right_middle", "right_lower"), LEFT: ("left_upp
 FIVE_LOBES = (*LOBES[RIGHT], *LOBES[LEFT])
 
 _MOSTLY_GUESSED = 0.3
-_MARGIN_MM = 5  # of chest wall around the lungs, for pictures
+_MARGIN_MM = 5  # of chest wall around the lungs, for pictures and for smoothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +53,7 @@ class Anatomy:
     @cached_property
     def box(self) -> Box:
         """Around the lungs, with a margin within each slice."""
-        return self.box_with(_MARGIN_MM)
-
-    def box_with(self, margin_mm: float) -> Box:
-        margins = (round(margin_mm / step) for step in self.grid.spacing_mm[1:])
+        margins = (round(_MARGIN_MM / step) for step in self.grid.spacing_mm[1:])
         return bounding_box(self.sides, (0, *margins))
 
     def depth_mm(self, index: int) -> Floats:

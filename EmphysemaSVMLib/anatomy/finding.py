@@ -10,7 +10,7 @@ import SimpleITK as sitk
 from EmphysemaSVMLib.anatomy.airways import trace_airways
 from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES, Anatomy
 from EmphysemaSVMLib.anatomy.coarse import Coarse, coarsen
-from EmphysemaSVMLib.anatomy.lobes import draw_lobes, find_fissures
+from EmphysemaSVMLib.anatomy.lobes import draw_lobes, find_fissures, keep_bullae_whole
 from EmphysemaSVMLib.anatomy.lung_mask import LungMask
 from EmphysemaSVMLib.anatomy.lungs import Air, draw_lungs, sort_air, split_sides
 from EmphysemaSVMLib.anatomy.posture import (
@@ -92,9 +92,11 @@ def _with_lobes(anatomy: Anatomy, cells: Array, view: "_View") -> Anatomy:
     why = next((why for why, applies in obstacles.items() if applies), "")
     if why or not (fissures := find_fissures(view.hu, view.spacing_mm, cells, view.coarse)):
         return replace(anatomy, why_no_lobes=why or "the lungs are too small")
+    lobes = draw_lobes(anatomy.sides, view.spacing_mm, fissures)
+    keep_bullae_whole(lobes, anatomy.sides, view.coarse, view.air.air_hu)
     return replace(
         anatomy,
-        lobes=draw_lobes(anatomy.sides, view.spacing_mm, fissures),
+        lobes=lobes,
         lobe_names=FIVE_LOBES,
         fissures={surface.fissure.name: surface.visible_share for surface in fissures},
     )

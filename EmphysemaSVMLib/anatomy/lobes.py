@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
+from EmphysemaSVMLib.anatomy.air_spaces import EMPTY, bullae_among
 from EmphysemaSVMLib.anatomy.coarse import Coarse, coarsen
 from EmphysemaSVMLib.anatomy.fissures import Cells, Surface, follow
 from EmphysemaSVMLib.anatomy.lobe_shape import (
@@ -14,7 +15,7 @@ from EmphysemaSVMLib.anatomy.lobe_shape import (
 )
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
 from EmphysemaSVMLib.core.arrays import Array, Floats, Spacing
-from EmphysemaSVMLib.core.morphology import bounding_box, closed
+from EmphysemaSVMLib.core.morphology import bounding_box, closed, dilate, opened
 from EmphysemaSVMLib.core.progress import in_threads
 
 _FINE_MM = (1.0, 1.3, 1.3)
@@ -114,6 +115,16 @@ def draw_lobes(sides: Array, spacing_mm: Spacing, fissures: list[Surface]) -> Ar
 
     in_threads(in_one_lung, sorted({surface.fissure.side for surface in fissures}))
     return lobes
+
+
+def keep_bullae_whole(lobes: Array, sides: Array, coarse: Coarse, air_hu: float) -> None:
+    """No fissure runs through a bulla, so each goes to the lobe that has most of it."""
+    tissue, cells, pixel_mm = coarse.hu - round(air_hu), coarse.sample(lobes), coarse.spacing_mm[1]
+    for box, own in bullae_among((cells > 0) & (tissue < EMPTY), tissue, cells > 0, pixel_mm, True):
+        lobe, voxels = np.bincount(cells[box][own]).argmax(), coarse.voxels_of(box)
+        under = (of[span] - cell.start for of, span, cell in zip(coarse.cell_of, voxels, box, strict=True))
+        side = RIGHT if lobe < _UPPER[LEFT] else LEFT
+        lobes[voxels][dilate(opened(own, 2), 2)[np.ix_(*under)] & (sides[voxels] == side)] = lobe
 
 
 def _rehome_strays(lobes: Array, labels: range, spacing_mm: Spacing) -> None:

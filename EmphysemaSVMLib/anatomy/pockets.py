@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from EmphysemaSVMLib.anatomy.coarse import Coarse
 from EmphysemaSVMLib.core.arrays import Mask
-from EmphysemaSVMLib.core.morphology import Pieces, between, closed, convex_hull, dilate, erode, rim
+from EmphysemaSVMLib.core.morphology import Pieces, between, closed, convex_hull, dilate, erode, pieces_in_3d, rim
 from EmphysemaSVMLib.core.progress import together
 
 _AIR_RANGE_HU = (-1030, -910)
@@ -43,6 +43,7 @@ _CUT_LUNG_LEVEL, _CUT_LUNG_EMBRACED = 0.85, 0.12
 _MATTRESS_REARMOST = 0.75
 _CARRIED_ON, _OPEN_TO_LUNG = 0.2, 0.25  # against lung in the next slice
 _NEARBY = 0.5
+_OPEN_TO_ROOM = 0.15
 
 
 def air_level(air: Mask, body: Mask, coarse: Coarse) -> float:
@@ -110,7 +111,10 @@ class Pockets:
         kept = self._carried_on(self._certain | (False if contiguous else self._find_fragments()))
         if contiguous and (parted := self._find_parted(pieces.select(kept)) & ~kept).any():
             kept = self._carried_on(kept | parted)
-        return pieces.select(kept)
+        lungs = pieces.select(kept)
+        if contiguous and (kept & self._cut_off)[1:].any():
+            return without_room_air(lungs, pieces.select(self._cut_off & ~kept))
+        return lungs
 
     def _carried_on(self, kept: Mask) -> Mask:
         pieces, coarse, contiguous = self._pieces, self._coarse, self._coarse.contiguous
@@ -201,6 +205,16 @@ class Pockets:
             & (self._dorsal > _BULLA_DORSAL)
         )
         return self._inside & nearby & (tissue | bulla)
+
+
+def without_room_air(lungs: Mask, room: Mask) -> Mask:
+    """Air that passes for lung in a few slices gives itself away by opening into the room."""
+    beside = np.zeros_like(room)
+    beside[1:] = room[:-1]
+    beside[:-1] |= room[1:]
+    pieces, count = pieces_in_3d(lungs, contiguous=True)
+    size, opening = (np.bincount(pieces[own], None, count + 1) for own in (lungs, lungs & beside))
+    return lungs & (opening <= _OPEN_TO_ROOM * size)[pieces]
 
 
 def _rows_of(mask: Mask) -> Mask:

@@ -40,7 +40,9 @@ CORRECTION: dict[str, Meaning] = {
 GRADE: dict[str, Meaning] = {
     "grade_centrilobular": ("", "After the Fleischner scale; not validated against readers"),
     "grade_paraseptal": ("", "none, mild or substantial; not validated against readers"),
+    "grade_panlobular": ("", "none, mild, moderate or severe; not validated against readers"),
     "grade_predominance": ("", "upper, lower or diffuse"),
+    "grade_why_no_grade": ("", "Why the grades are empty"),
 }
 REGION: dict[str, Meaning] = {
     "kind": ("", "lung, third or lobe. Thirds and lobes share names"),

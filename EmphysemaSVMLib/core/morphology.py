@@ -87,6 +87,11 @@ def convex_hull(mask: Mask) -> Mask:
     return (columns > first) & (columns[::-1] > from_last) & between(mask.max(2, keepdims=True), 1)
 
 
+def pieces_in_3d(mask: Mask, contiguous: bool) -> tuple[Labels, int]:
+    """The connected pieces and their number. Slices that lie far apart do not join."""
+    return ndimage.label(mask, None if contiguous else _IN_SLICE)
+
+
 class Pieces:
     """The connected pieces of each slice. Per-piece arrays are indexed by label; 0 is unused."""
 

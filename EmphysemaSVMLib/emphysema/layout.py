@@ -6,10 +6,12 @@ import numpy as np
 
 from EmphysemaSVMLib.anatomy.anatomy import Anatomy
 from EmphysemaSVMLib.anatomy.pleura import depth_mm, fissure_mm
-from EmphysemaSVMLib.core.arrays import Array, Floats, Ints
+from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
+from EmphysemaSVMLib.core import resampling
+from EmphysemaSVMLib.core.arrays import Array, Floats
 from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.emphysema.method import Method
-from EmphysemaSVMLib.emphysema.planes import Plane
+from EmphysemaSVMLib.emphysema.planes import Plane, without_pleural_gas
 from EmphysemaSVMLib.scanner.harmonising import Harmoniser, Measured
 from EmphysemaSVMLib.scanner.slabs import slab, slab_centres
 from EmphysemaSVMLib.texture import tiles
@@ -19,77 +21,78 @@ _BETWEEN = {"right_horizontal": (1, 2), "right_oblique": (1, 3), "left_oblique":
 
 class Layout:
     def __init__(
-        self,
-        scan: Scan,
-        anatomy: Anatomy,
-        measured: Measured | None,
-        method: Method,
-        overlap: float,
+        self, scan: Scan, anatomy: Anatomy, measured: Measured, method: Method, overlap: float
     ) -> None:
         assert method.pixel_mm is not None
-        self._method, self._anatomy, self._pixel_mm = method, anatomy, method.pixel_mm
+        self._method, self._anatomy, self.pixel_mm = method, anatomy, method.pixel_mm
         self._slice_mm, *spacing_mm = scan.grid.spacing_mm
-        self.box = box = anatomy.box_with(method.voting.margin_mm)
-        self._hu, self._sides = scan.hu[:, box[1], box[2]], anatomy.sides[:, box[1], box[2]]
-        if anatomy.pleural_gas_ml:  # it would darken the lung beside it
-            lungs = self._sides > 0
-            self._hu = np.where(lungs, self._hu, self._hu.clip(round(np.median(self._hu[lungs]))))
+        self.box, self.contiguous = anatomy.box, scan.grid.contiguous
+        slices, *spans = self.box
+        self._hu = without_pleural_gas(scan, anatomy, (slice(None), *spans))
+        self._sides = anatomy.sides[:, *spans]
         self._harmoniser = Harmoniser(
-            self._hu.shape[1:], tuple(spacing_mm), method.pixel_mm, measured, method.harmonising
-        )
-        first, last = box[0].start, box[0].stop - 1
-        self.levels: Floats = np.arange(first, last + 1.0)
+            self._hu.shape[1:], tuple(spacing_mm), method.pixel_mm,
+            measured if method.harmonise else None, method.scanner,
+        )  # fmt: skip
+        self.levels: Floats = np.arange(float(slices.start), slices.stop)
+        """Where each plane lies, in slices."""
         if method.harmonise:
-            self.levels = slab_centres(first, last, self._slice_mm, method.harmonising.slab_mm)
+            self.levels = slab_centres(slices.start, slices.stop - 1, self._slice_mm)
         axes = self._harmoniser.rows.positions, self._harmoniser.columns.positions
         self._stride = max(round(method.tile_px * (1 - overlap)), 1)
         self.rows, self.columns = (tiles.starts(len(a), method.tile_px, self._stride) for a in axes)
         """Each tile's first pixel."""
 
-        places = self.levels, box[1].start + axes[0], box[2].start + axes[1]
-        rows, columns = (
-            (span.start + np.rint(axis).astype(int)).clip(span.start, span.stop - 1)
-            for axis, span in zip(axes, box[1:], strict=True)
+        places = self.levels, spans[0].start + axes[0], spans[1].start + axes[1]
+        levels, rows, columns = (
+            np.rint(own).astype(int).clip(span.start, span.stop - 1)
+            for own, span in zip(places, self.box, strict=True)
         )
-        self.voxels = np.rint(self.levels).astype(int).clip(first, last), rows, columns
-        """The voxel nearest to each plane, row and column."""
-        self.pixels = tuple(
+        self.voxel_of_pixel = levels, rows, columns
+        """Along each axis, each harmonised pixel's nearest CT voxel."""
+        self.pixel_of_voxel = tuple(
             np.searchsorted((at[1:] + at[:-1]) / 2, np.arange(length))
             for at, length in zip(places, scan.hu.shape, strict=True)
         )
-        """The reverse."""
+        """Along each axis, each CT voxel's nearest harmonised pixel."""
+        middles = [starts + (method.tile_px - 1) / 2 for starts in (self.rows, self.columns)]
+        self._to_pixels = [
+            resampling.linear(own, np.arange(float(len(axis))))
+            for own, axis in zip(middles, axes, strict=True)
+        ]
         row, column = (
-            at[0] + (starts + (method.tile_px - 1) / 2) * method.pixel_mm / step_mm
-            for at, starts, step_mm in zip(
-                places[1:], (self.rows, self.columns), spacing_mm, strict=True
-            )
+            at[0] + own * method.pixel_mm / step_mm
+            for at, own, step_mm in zip(places[1:], middles, spacing_mm, strict=True)
         )
         self.centres = self.levels, row, column
-        """Of the tiles, in voxels."""
+        """Along each axis, where the tiles' centres lie among the CT's voxels."""
 
     @property
     def steps_mm(self) -> Floats:
-        """Between tiles, along each axis."""
+        """The distance between tiles, along each axis."""
         apart = self.levels[1] - self.levels[0] if len(self.levels) > 1 else 1
-        return np.array([self._slice_mm * apart, *[self._stride * self._pixel_mm] * 2])
+        return np.array([self._slice_mm * apart, *[self._stride * self.pixel_mm] * 2])
 
     def plane(self, index: int) -> Plane:
-        nearest, slab_mm = self.voxels[0][index], self._method.harmonising.slab_mm
+        nearest = self.voxel_of_pixel[0][index]
         hu = self._hu[nearest]
         if self._method.harmonise:
-            hu = slab(self._hu, self.levels[index], self._slice_mm, slab_mm)
+            hu = slab(self._hu, self.levels[index], self._slice_mm)
         return Plane.of(hu, self._sides[nearest] > 0, self._harmoniser, self._method)
 
-    def depth_mm(self, index: int) -> Floats:
-        """Of each pixel of a plane, below the pleura."""
-        return depth_mm(self._on_plane(self._anatomy.sides, index), (self._pixel_mm,) * 2)
+    def sides_of_tiles(self) -> Array:
+        """For each tile, the lung that it has most of."""
+        sides = np.array([self._on_plane(self._anatomy.sides, k) for k in range(len(self.levels))])
+        right, left = (self.per_tile_of_planes(sides == side) for side in (RIGHT, LEFT))
+        return np.select([left > right, right > 0], [LEFT, RIGHT])
 
-    def fissure_mm(self, index: int) -> Floats | float:
-        """Of each pixel, from the nearest fissure that is more than a guess."""
+    def depth_mm(self, index: int) -> Floats:
+        """How far each pixel of a plane lies from the pleura, or from a fissure that was seen."""
+        depth = depth_mm(self._on_plane(self._anatomy.sides, index), (self.pixel_mm,) * 2)
         if self._anatomy.lobes is None:
-            return np.inf
+            return depth
         lobes = self._parted[self._on_plane(self._anatomy.lobes, index)]
-        return fissure_mm(lobes, self._pixel_mm)
+        return np.minimum(depth, fissure_mm(lobes, self.pixel_mm))
 
     @cached_property
     def _parted(self) -> Array:
@@ -101,17 +104,16 @@ class Layout:
         return labels
 
     def _on_plane(self, labels: Array, index: int) -> Array:
-        levels, rows, columns = self.voxels
+        levels, rows, columns = self.voxel_of_pixel
         return labels[levels[index], rows].take(columns, axis=1)
 
     def per_tile(self, image: Array) -> Floats:
         """The mean of a plane's image in each tile."""
         return tiles.means(image, self.rows, self.columns, self._method.tile_px)
 
-    def tile_at(self, rows: Ints, columns: Ints) -> tuple[Ints, ...]:
-        """The row and column of the tile that is most nearly centred on each pixel."""
-        middle = (self._method.tile_px - 1) / 2
-        return tuple(
-            np.rint((at - middle - starts[0]) / self._stride).astype(int).clip(0, len(starts) - 1)
-            for at, starts in ((rows, self.rows), (columns, self.columns))
-        )
+    def per_tile_of_planes(self, images: Array) -> Floats:
+        return np.array([self.per_tile(image) for image in images])
+
+    def per_pixel(self, values: Floats) -> Floats:
+        """A value for each of a plane's tiles, interpolated between their centres."""
+        return resampling.apply(self._to_pixels[0], self._to_pixels[1], values)

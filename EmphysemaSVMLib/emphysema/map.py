@@ -8,13 +8,14 @@ import numpy as np
 
 from EmphysemaSVMLib.anatomy.anatomy import Anatomy
 from EmphysemaSVMLib.core.arrays import Array, Box, Floats, Mask
-from EmphysemaSVMLib.core.classes import PARASEPTAL
 from EmphysemaSVMLib.core.progress import Progress, in_threads
 from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.emphysema.classifying import classify
 from EmphysemaSVMLib.emphysema.holes import CERTAIN
 from EmphysemaSVMLib.emphysema.model import Model
-from EmphysemaSVMLib.emphysema.tile_map import TileMap, classify
+from EmphysemaSVMLib.emphysema.tile_map import TileMap
 from EmphysemaSVMLib.scanner.harmonising import Corrections, Measured
+from EmphysemaSVMLib.scanner.slabs import SLAB_MM
 
 _VOXELS_PER_PIECE = 2**19
 
@@ -57,7 +58,7 @@ class EmphysemaMap:
         labels, holes = self.labels, np.zeros(self._lungs.shape, bool)
 
         def fill(box: Box) -> None:
-            found = self.tiles.under(self.tiles.drawn.holes, box) & (labels[box] > 1)
+            found = self.tiles.under(self.tiles.holes, box) & (labels[box] > 1)
             np.copyto(holes[box], True, where=found)  # pages with no hole are never touched
 
         in_threads(fill, _pieces(self.tiles.box))
@@ -65,11 +66,11 @@ class EmphysemaMap:
 
     @property
     def corrections(self) -> Corrections:
-        return Corrections.of(self.measured, self.model.method.harmonising)
+        return Corrections.of(self.measured, self.model.method.scanner)
 
     def as_json(self) -> dict[str, Any]:
         method = self.model.method
-        applied = {"pixel_mm": method.pixel_mm, "slab_mm": method.harmonising.slab_mm}
+        applied = {"pixel_mm": method.pixel_mm, "slab_mm": SLAB_MM}
         applied |= {key: round(value, 4) for key, value in asdict(self.corrections).items()}
         return {
             "model": self.model.summary(),
@@ -87,10 +88,6 @@ class EmphysemaMap:
     @property
     def _lungs(self) -> Array:
         return self.anatomy.sides
-
-    @property
-    def _subtypes(self) -> tuple[str, ...]:
-        return self.model.classes[1:]
 
     def probability(self) -> Floats:
         probability = np.zeros(self._lungs.shape, np.float32)
@@ -110,48 +107,17 @@ class EmphysemaMap:
         in_threads(fill, _pieces(box or self.tiles.box))
 
     def _probability(self, box: Box) -> Floats:
-        """A sure hole is not outvoted by the tiles around it."""
-        by_tiles = self.tiles.on_voxels(0, box)
+        """A hole that both SVMs are sure of is not outvoted by the tiles further around."""
+        by_tiles = self.tiles.on_voxels(box)
         if self.model.spotter is None:
             return by_tiles
-        by_holes = self.tiles.under(self.tiles.drawn.probability, box)
+        by_holes = self.tiles.under(self.tiles.hole_probability, box)
         return np.maximum(by_tiles, by_holes * np.float32(1 / CERTAIN))
 
     def _labels(self, box: Box, threshold: float) -> Array:
         lungs = self._lungs[box] > 0
         found = (self._probability(box) > threshold) & lungs
-        labels = lungs.view(np.uint8) + found
-        if len(self._subtypes) > 1 and (at := np.flatnonzero(found)).size:
-            where = np.unravel_index(at, found.shape)
-            labels[where] = 2 + self._subtype(
-                [a + s.start for a, s in zip(where, box, strict=True)]
-            )
-        return labels
-
-    def _subtype(self, voxels: list[Array]) -> Array:
-        box = tuple(slice(axis.min(), axis.max() + 1) for axis in voxels)
-        within = tuple(axis - span.start for axis, span in zip(voxels, box, strict=True))
-        odds = [self.tiles.on_voxels(1 + k, box)[within] for k in range(len(self._subtypes))]
-        best = np.argmax(odds, axis=0)
-        if PARASEPTAL in self._subtypes:
-            paraseptal = self._subtypes.index(PARASEPTAL)
-            claimed = np.flatnonzero(best == paraseptal)
-            deep = claimed[~self._along_pleura(*(axis[claimed] for axis in voxels))]
-            odds[paraseptal][deep] = -1
-            best[deep] = np.argmax([channel[deep] for channel in odds], axis=0)
-            if self.model.spotter:
-                pixels = tuple(own[at] for own, at in zip(self.tiles.pixels, voxels, strict=True))
-                best[self.tiles.drawn.paraseptal[pixels]] = paraseptal
-        return best
-
-    def _along_pleura(self, slices: Array, rows: Array, columns: Array) -> Array:
-        along = np.empty(len(slices), bool)
-        top, left = (span.start for span in self.anatomy.box[1:])
-        for index in np.unique(slices).tolist():
-            here = slices == index
-            depth_mm = self.anatomy.depth_mm(index)[rows[here] - top, columns[here] - left]
-            along[here] = depth_mm <= self.model.method.rim.max_depth_mm
-        return along
+        return lungs.view(np.uint8) + found * (1 + self.tiles.under(self.tiles.subtypes, box))
 
 
 def _pieces(box: Box) -> list[Box]:

@@ -1,7 +1,9 @@
 """A trained model and its file."""
 
 import hashlib
-from dataclasses import asdict, dataclass, field, replace
+import json
+import re
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -13,17 +15,18 @@ from EmphysemaSVMLib.core.arrays import Array, Floats
 from EmphysemaSVMLib.core.classes import MAX_CLASSES
 from EmphysemaSVMLib.core.errors import as_path, require_type
 from EmphysemaSVMLib.core.resources import RESOURCES
+from EmphysemaSVMLib.emphysema import migration
 from EmphysemaSVMLib.emphysema.method import Method
-from EmphysemaSVMLib.emphysema.migration import migrated
 from EmphysemaSVMLib.io import archive
 from EmphysemaSVMLib.io.archive import Archive, Header
 from EmphysemaSVMLib.svm.classifier import Classifier
 from EmphysemaSVMLib.svm.kernels import Kernel
+from EmphysemaSVMLib.texture import spots
 from EmphysemaSVMLib.texture.features import feature_names
-from EmphysemaSVMLib.texture.lesions import SPOT_NAMES
 
 _CORRECTED = "+"  # after an SVM's name, its correction's
-_ARCHIVE = Archive("model", version=2, max_mb=256)
+_NO_SUBTYPE_BELOW = 0.005  # This is under the lowest threshold, and spares most of a healthy lung.
+_ARCHIVE = Archive("model", version=3, max_mb=256)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +45,19 @@ class Model:
     """Judges single dark spots, for the "lesions" features and for drawing holes."""
     reference: dict[str, Floats] = field(default_factory=dict)
     """The features of some "normal" and "diseased" tiles, on which refining shows its effect."""
+    known_as: dict[str, str] = field(default_factory=dict)
+    """The fingerprint that an earlier release gave this model, under the digest of its content."""
 
     def __post_init__(self) -> None:
         n_classes = 1 + (self.subtyper.n_classes if self.subtyper else 1)
         n_features = len(feature_names(self.method))
+        n_spot_features = len(spots.NAMES) + 3 * self.method.sees_noise
         if not (
             all(isinstance(text, str) and text for text in (self.name, *self.classes))
             and isinstance(self.card.get("recipe", {}), dict)
             and isinstance(self.card.get("credits", []), list)
             and len(set(self.classes)) == len(self.classes) == n_classes <= MAX_CLASSES
+            and all(re.fullmatch("[0-9a-f]{16}", own) for own in self.known_as.values())
             and self.detector.n_classes == 2
             and all(own.shape[1:] == (n_features,) for own in self.reference.values())
             and None not in (self.method.pixel_mm, self.method.window_hu)
@@ -59,7 +66,7 @@ class Model:
             )
             and (
                 not self.spotter
-                or (len(self.spotter.mean), self.spotter.n_classes) == (len(SPOT_NAMES), 2)
+                or (len(self.spotter.mean), self.spotter.n_classes) == (n_spot_features, 2)
             )
         ):
             raise ValueError("the method, classes and SVMs do not fit together")
@@ -78,7 +85,7 @@ class Model:
         channels = np.ones((len(features), len(self.classes)))
         channels[:, 0] = self.detector.probabilities(features)[:, 1]
         if self.subtyper:
-            possible = channels[:, 0] > self.method.voting.no_subtype_below
+            possible = channels[:, 0] > _NO_SUBTYPE_BELOW
             channels[:, 1:] = 1 / self.subtyper.n_classes
             channels[possible, 1:] = self.subtyper.probabilities(features[possible])
         return channels
@@ -86,12 +93,27 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """Equal for two models only if they give the same answers."""
-        digest = hashlib.sha256(repr((self.method, self.classes)).encode())
-        for stage in self._stages.values():
-            digest.update(repr({k: str(v) for k, v in stage.parameters.items()}).encode())
-            for array in stage.arrays.values():
-                digest.update(array.tobytes())
-        return digest.hexdigest()[:16]
+        digest = self._digest()
+        return self.known_as.get(digest, digest)
+
+    def _digest(self) -> str:
+        arrays = {
+            name: [own.shape, hashlib.sha256(own.astype("<f8", order="C")).hexdigest()]
+            for name, own in self._arrays().items()
+        }
+        canonical = json.dumps(self._learnt() | {"arrays": arrays}, sort_keys=True)
+        return hashlib.sha256(canonical.encode()).hexdigest()[:16]
+
+    def _learnt(self) -> dict[str, Any]:
+        svms = {name: stage.parameters for name, stage in self._stages.items()}
+        return {"classes": self.classes, "method": self.method.as_json(), "svms": svms}
+
+    def _arrays(self) -> dict[str, Array]:
+        return {
+            f"{name}/{key}": array
+            for name, stage in self._stages.items()
+            for key, array in stage.arrays.items()
+        }
 
     @property
     def origin(self) -> str:
@@ -112,20 +134,9 @@ class Model:
         }
 
     def to_bytes(self) -> bytes:
-        header = {
-            "name": self.name,
-            "classes": self.classes,
-            "method": asdict(self.method),
-            "svms": {name: stage.parameters for name, stage in self._stages.items()},
-            "card": self.card,
-        }
-        arrays = {
-            f"{name}/{key}": array
-            for name, stage in self._stages.items()
-            for key, array in stage.arrays.items()
-        }
-        arrays |= {f"reference/{name}": own for name, own in self.reference.items()}
-        return _ARCHIVE.to_bytes(header, arrays)
+        header = {"name": self.name, **self._learnt(), "known_as": self.known_as, "card": self.card}
+        reference = {f"reference/{name}": own for name, own in self.reference.items()}
+        return _ARCHIVE.to_bytes(header, self._arrays() | reference)
 
     def save(self, path: str | Path) -> None:
         archive.save(self.to_bytes(), as_path("The model file", path))
@@ -163,13 +174,19 @@ def _restore(header: Header, arrays: dict[str, Array]) -> Model:
     }
     for name in sorted(stages, key=len, reverse=True):
         stages[name] = replace(stages[name], correction=stages.get(name + _CORRECTED))
-    return Model(
+    earlier = header["format_version"] < _ARCHIVE.version
+    model = Model(
         header["name"],
-        Method.restore(migrated(header)["method"]),
+        Method.restore(migration.method_of(header) if earlier else header["method"]),
         tuple(header["classes"]),
         stages["detector"],
         stages.get("subtyper"),
         header["card"],
         stages.get("spotter"),
         {key.split("/")[1]: own for key, own in arrays.items() if key.startswith("reference/")},
+        {} if earlier else header["known_as"],
     )
+    if not earlier:
+        return model
+    hashed = model.method.as_json(), model.classes, model._stages.values()
+    return replace(model, known_as={model.fingerprint: migration.released_fingerprint(*hashed)})

@@ -4,16 +4,18 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from EmphysemaSVMLib.anatomy.anatomy import Anatomy
 from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
-from EmphysemaSVMLib.core.classes import PARASEPTAL
 from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.measures.bullae import Bulla, find_bullae
 from EmphysemaSVMLib.measures.correction import Correction
 from EmphysemaSVMLib.measures.figures import Figures
 from EmphysemaSVMLib.measures.flags import Flag, flags_of
-from EmphysemaSVMLib.measures.grade import Grade, grade
-from EmphysemaSVMLib.measures.holes import SIZES_MM, Bulla, Holes
+from EmphysemaSVMLib.measures.grade import Grade, HoleList, grade
+from EmphysemaSVMLib.measures.holes import Holes
 from EmphysemaSVMLib.measures.lobes import Border, Difference, border, difference
 from EmphysemaSVMLib.measures.regions import Tally, thirds, whole_parts
 from EmphysemaSVMLib.scanner.harmonising import AIR_HU, HarmonisedImage, Measured
@@ -93,14 +95,14 @@ class Findings:
 
     @cached_property
     def bullae(self) -> list[Bulla]:
-        return self.holes.bullae(self.measured.air_hu or AIR_HU)
+        return find_bullae(self.scan, self.anatomy, self.holes, self.measured.air_hu or AIR_HU)
 
     @cached_property
     def grade(self) -> Grade:
-        cyst_label = self.classes.index(PARASEPTAL) + 1 if PARASEPTAL in self.classes else 0
-        cysts_ml = self.holes.volumes_ml * (self._labels[tuple(self.holes.voxels)] == cyst_label)
-        large = self.holes.diameters_mm > SIZES_MM["10_to_20_mm"]
-        return grade(self.regions, float(cysts_ml[large].sum() / max(cysts_ml.sum(), 1e-9)))
+        holes = self.holes
+        classes = np.array(self.classes)[self._labels[tuple(holes.voxels)] - 1]
+        listed = HoleList(classes, holes.diameters_mm, holes.volumes_ml)
+        return grade(self.regions, listed, [flag.code for flag in self.flags])
 
     def as_json(self) -> dict[str, Any]:
         return {

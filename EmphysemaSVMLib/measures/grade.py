@@ -1,75 +1,134 @@
 """A grade after the Fleischner Society's visual scale (Lynch et al., Radiology 277:192, 2015).
 
-It is computed from the holes, and has not been validated against readers.
+It is computed from the labels and their holes, whether a model or a user made them.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from EmphysemaSVMLib.core.classes import PARASEPTAL
+from EmphysemaSVMLib.core.arrays import Array, Floats
+from EmphysemaSVMLib.core.classes import PANLOBULAR, PARASEPTAL
 from EmphysemaSVMLib.measures.figures import Figures
 
 NONE = "none"
 NOTE = "Computed after the Fleischner scale, and not validated against readers."
 
-# From this percent of the worst zone in holes. The scale describes the last two only in words.
+# Each grade begins at this percent of the worst zone in holes, or of the lungs for panlobular
+# disease. The scale gives figures only for the first three.
 _CENTRILOBULAR = {
-    "trace": 0,
-    "mild": 0.5,
-    "moderate": 5,
-    "confluent": 25,
-    "advanced_destructive": 50,
+    "trace": 0, "mild": 0.5, "moderate": 5, "confluent": 25, "advanced_destructive": 50,
+}  # fmt: skip
+_PANLOBULAR = {"mild": 0, "moderate": 25, "severe": 50}
+_HOLE_SHARE = 1 / 3  # Marked lung is at least this much holes, even where none could be outlined.
+_LARGE_CYST_MM = 10
+
+# Healthy lung stays under these: the percent of a zone that is marked, and the number of holes.
+_FLOOR_PERCENT, _FLOOR_BY_THE_HEART_PERCENT = 3.0, 6.0
+_FEW_HOLES, _FEW_CYSTS = 120, 8
+_CYSTS_BY_CHANCE = 0.2  # Up to this share of the holes of any disease reaches the pleura.
+
+_NO_GRADE = {
+    "noisy": "the image is too noisy",
+    "air_uncertain": "the scanner's calibration cannot be checked",
 }
-# What healthy scans show in false holes: in an upper zone, and lower down, where the heart moves.
-_CENTRILOBULAR_FLOORS, _PARASEPTAL_FLOORS = (0.35, 1.0), (0.15, 0.75)
-_PARASEPTAL_SHARE = 0.1  # of a zone's holes: by chance, some of any kind reach the pleura
-_SUBSTANTIAL_FROM_PERCENT = 1.0
-_LARGE_CYST_SHARE = 0.5  # of the paraseptal holes' volume, in those over 1 cm
-_PREDOMINANT_RATIO, _PREDOMINANT_POINTS = 2.0, 1.0
+_NO_SLIGHT_GRADE = {
+    "thick_slices": "the slices are too thick to show or rule out slight disease",
+    "shallow_breath": "the breath is too shallow to show or rule out slight disease",
+    "possible_pneumothorax": "the gas beside the lung may be a bulla",
+}
 
 
 @dataclass(frozen=True)
 class Grade:
-    centrilobular: str
-    paraseptal: str | None
-    """None if the model has no such class."""
-    predominance: str | None
-    """Upper, lower or diffuse. None with no emphysema, or no thirds."""
+    centrilobular: str | None = None
+    paraseptal: str | None = None
+    panlobular: str | None = None
+    """Each is None if there is no grade, and the last two also if the model has no such class."""
+    predominance: str | None = None
+    """Upper, lower or diffuse. None with too little emphysema to tell, or with no thirds."""
+    why_no_grade: str | None = None
     note: str = NOTE
 
 
-def grade(regions: Mapping[str, Figures], large_cyst_share: float) -> Grade:
-    """A zone is a third of a lung, or the smallest region that the scan has figures for."""
+@dataclass(frozen=True)
+class HoleList:
+    """Each array has a value for each hole."""
+
+    classes: Array
+    diameters_mm: Floats
+    volumes_ml: Floats
+
+
+def grade(regions: Mapping[str, Figures], holes: HoleList, flags: Collection[str]) -> Grade:
+    """A zone is a third of a lung or, without thirds, all that is in view."""
     known = {name: own for name, own in regions.items() if own.volume_ml}
     zones = {name: own for name, own in known.items() if "_" in name} or {"both": known["both"]}
-    has_cysts = PARASEPTAL in known["both"].classes
-    worst, worst_cysts = 0.0, 0.0
-    for name, zone in zones.items():
-        moving, holes = name.endswith(("_middle", "_lower")), zone.holes_percent or 0
-        cysts = (zone.classes[PARASEPTAL].holes_percent or 0) if has_cysts else 0
-        if holes - cysts >= _CENTRILOBULAR_FLOORS[moving]:
-            worst = max(worst, holes - cysts)
-        if cysts >= max(_PARASEPTAL_FLOORS[moving], _PARASEPTAL_SHARE * holes):
-            worst_cysts = max(worst_cysts, cysts)
-    centrilobular = [NONE, *(name for name, low in _CENTRILOBULAR.items() if worst > low)][-1]
-    paraseptal = "mild" if worst_cysts else NONE
-    if worst_cysts >= _SUBSTANTIAL_FROM_PERCENT and large_cyst_share > _LARGE_CYST_SHARE:
-        paraseptal = "substantial"
-    upper, lower = (
-        [own for name, own in known.items() if name.endswith(end)] for end in ("_upper", "_lower")
+    classes = known["both"].classes
+    paraseptal = _paraseptal(zones, holes) if PARASEPTAL in classes else None
+    panlobular = None
+    if PANLOBULAR in classes:
+        percent = classes[PANLOBULAR].emphysema_percent or 0
+        panlobular = _level(_PANLOBULAR, percent * _stands_out(zones, [PANLOBULAR]))
+    own_grades = {PARASEPTAL: paraseptal, PANLOBULAR: panlobular}
+    others = [name for name in classes if name not in own_grades]
+    ungraded = sum(own_grades.get(name, NONE) == NONE for name in holes.classes.tolist())
+    centrilobular = NONE
+    if _stands_out(zones, others) or ungraded >= _FEW_HOLES:
+        centrilobular = _level(_CENTRILOBULAR, max(_extent(z, others) for z in zones.values()))
+    grades = centrilobular, paraseptal, panlobular
+    slight = {*grades} <= {None, NONE, "trace", "mild"}
+    reasons = _NO_GRADE | (_NO_SLIGHT_GRADE if slight else {})
+    if why := next((why for flag, why in reasons.items() if flag in flags), None):
+        return Grade(why_no_grade=why)
+    return Grade(*grades, None if {*grades} <= {None, NONE} else _predominance(known))
+
+
+def _level(levels: Mapping[str, float], percent: float) -> str:
+    return [NONE, *(name for name, low in levels.items() if percent > low)][-1]
+
+
+def _marked(zone: Figures, names: Sequence[str]) -> float:
+    return sum(zone.classes[name].emphysema_percent or 0 for name in names)
+
+
+def _extent(zone: Figures, names: Sequence[str]) -> float:
+    """The percent of a zone that is holes of these classes."""
+    outlined = sum(zone.classes[name].holes_percent or 0 for name in names)
+    return max(outlined, _HOLE_SHARE * _marked(zone, names))
+
+
+def _stands_out(zones: Mapping[str, Figures], names: Sequence[str]) -> bool:
+    """Whether any zone has more of these classes than motion and streaks give a healthy one."""
+    return any(
+        _marked(zone, names)
+        >= (_FLOOR_BY_THE_HEART_PERCENT if name.endswith(("middle", "lower")) else _FLOOR_PERCENT)
+        for name, zone in zones.items()
     )
-    predominance = None
-    if upper and lower and {centrilobular, paraseptal} != {NONE}:
-        predominance = _predominance(_percent(upper), _percent(lower))
-    return Grade(centrilobular, paraseptal if has_cysts else None, predominance)
 
 
-def _percent(zones: Sequence[Figures]) -> float:
-    return 100 * sum(z.emphysema_ml or 0 for z in zones) / sum(z.volume_ml or 0 for z in zones)
+def _paraseptal(zones: Mapping[str, Figures], holes: HoleList) -> str:
+    cysts = holes.classes == PARASEPTAL
+    cysts_ml = holes.volumes_ml[cysts].sum()
+    beyond_chance = {
+        name: zone
+        for name, zone in zones.items()
+        if _marked(zone, [PARASEPTAL]) > _CYSTS_BY_CHANCE * (zone.emphysema_percent or 0)
+    }
+    many = cysts.sum() >= _FEW_CYSTS and cysts_ml > _CYSTS_BY_CHANCE * holes.volumes_ml.sum()
+    if not _stands_out(beyond_chance, [PARASEPTAL]):
+        return "mild" if many else NONE
+    small_ml = holes.volumes_ml[cysts & (holes.diameters_mm <= _LARGE_CYST_MM)].sum()
+    return "mild" if many and small_ml > cysts_ml / 2 else "substantial"
 
 
-def _predominance(upper: float, lower: float) -> str:
-    less, more = sorted((upper, lower))
-    if more < _PREDOMINANT_RATIO * less or more - less < _PREDOMINANT_POINTS:
-        return "diffuse"
-    return "upper" if upper > lower else "lower"
+def _predominance(regions: Mapping[str, Figures]) -> str | None:
+    percents = {}
+    for end in ("upper", "lower"):
+        if not (zones := [own for name, own in regions.items() if name.endswith(end)]):
+            return None
+        marked_ml, all_ml = sum(z.emphysema_ml or 0 for z in zones), sum(z.volume_ml or 0 for z in zones)
+        percents[end] = 100 * marked_ml / all_ml
+    less, more = sorted(percents.values())
+    if more >= max(2 * less, less + 1):
+        return max(percents, key=lambda end: percents[end])
+    return "diffuse" if less >= _FLOOR_PERCENT else None

@@ -20,6 +20,7 @@ from EmphysemaSVMLib.reports.table import (
     remarks,
     subtype_table,
 )
+from EmphysemaSVMLib.scanner.slabs import SLAB_MM
 
 _PAPER = "Vasconcelos et al., IMAGAPP 2011, doi:10.5220/0003379301340139"
 _KERNELS = {"rbf": "an RBF", "linear": "a linear", "polynomial": "a polynomial"}
@@ -85,11 +86,11 @@ def _harmonising(detection: Detection) -> Markup:
         return "could not be measured" if value is None else form.format(value)
 
     method = detection.model.method
-    slab_mm, slabs = method.harmonising.slab_mm, "none"
+    slabs = "none"
     if applied.contrast_gain > 1:
         slabs = f"contrast × {applied.contrast_gain:.2f}"
-    elif len(detection.scan.hu) > 1 and detection.scan.grid.spacing_mm[0] < slab_mm:
-        slabs = f"averaged to {slab_mm:g} mm"
+    elif len(detection.scan.hu) > 1 and detection.scan.grid.spacing_mm[0] < SLAB_MM:
+        slabs = f"averaged to {SLAB_MM:g} mm"
     pixels = " × ".join(f"{step:.3g}" for step in detection.scan.grid.spacing)
     smoothing = f"σ = {applied.smoothing_mm:.2f} mm"
     removed = f"{applied.noise_removed_hu:.1f} HU removed"

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES
 from EmphysemaSVMLib.anatomy.sides import SIDES
+from EmphysemaSVMLib.core.classes import CENTRILOBULAR, PANLOBULAR, PARASEPTAL
+from EmphysemaSVMLib.measures.bullae import Bulla
 from EmphysemaSVMLib.measures.correction import Correction
 from EmphysemaSVMLib.measures.figures import Figures
 from EmphysemaSVMLib.measures.findings import Findings
@@ -83,15 +85,35 @@ def headline(findings: Findings) -> str:
 
 
 def grade_sentence(findings: Findings) -> str:
-    grade = findings.grade
-    kinds = {"centrilobular": grade.centrilobular, "paraseptal": grade.paraseptal}
+    """The grade, and the bullae."""
+    grade, bullae = findings.grade, _bullae_sentence(findings)
+    if grade.why_no_grade:
+        return f"No grade, since {grade.why_no_grade}. {bullae}".strip()
     seen = [
-        f"{own.replace('_', ' ')} {kind}" for kind, own in kinds.items() if own not in (NONE, None)
+        f"{own.replace('_', ' ')} {kind}"
+        for kind in (PANLOBULAR, CENTRILOBULAR, PARASEPTAL)
+        if (own := getattr(grade, kind)) not in (NONE, None)
     ]
+    if not seen:
+        partial = any(flag.code == "lungs_cut_off" for flag in findings.flags)
+        return bullae or f"No emphysema{' in view' * partial}."
     where = {None: "", "diffuse": ", diffuse"}.get(
         grade.predominance, f", {grade.predominance}-predominant"
     )
-    return (f"{' and '.join(seen) or 'no'} emphysema{where}.").capitalize()
+    return f"{' and '.join(seen).capitalize()} emphysema{where}. {bullae}".strip()
+
+
+def _bullae_sentence(findings: Findings) -> str:
+    if not (bullae := findings.bullae):
+        return ""
+    place = _place(bullae[0])
+    where = f" in the {place if bullae[0].lobe == place else place.lower()}" if place else ""
+    largest = f"{bullae[0].diameter_mm / 10:.1f} cm{where}."
+    return f"A bulla of {largest}" if len(bullae) == 1 else f"{len(bullae)} bullae, the largest {largest}"
+
+
+def _place(bulla: Bulla) -> str | None:
+    return lobe_title(bulla.lobe) if bulla.lobe else bulla.side and region_title(bulla.side)
 
 
 def differences_table(findings: Findings) -> Table:
@@ -133,12 +155,9 @@ def holes_table(findings: Findings) -> Table:
 
 def bullae_table(findings: Findings) -> Table:
     rows: list[list[Cell]] = [
-        [
-            lobe_title(bulla.lobe) if bulla.lobe else bulla.side and region_title(bulla.side),
-            bulla.diameter_mm, bulla.volume_ml, *bulla.centre_lps_mm,
-        ]
+        [_place(bulla), bulla.diameter_mm, bulla.volume_ml, *bulla.centre_lps_mm]
         for bulla in findings.bullae
-    ]  # fmt: skip
+    ]
     return ["Place", "Width (mm)", "Volume (mL)", "Left (mm)", "Back (mm)", "Up (mm)"], rows
 
 

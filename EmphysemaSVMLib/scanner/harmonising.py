@@ -8,34 +8,37 @@ from scipy.sparse import csr_array
 
 from EmphysemaSVMLib.core import resampling
 from EmphysemaSVMLib.core.arrays import Array, Floats, Ints, Mask
-from EmphysemaSVMLib.core.constants import Constants, within
-from EmphysemaSVMLib.scanner.contrast import Contrast, equalise_contrast
+from EmphysemaSVMLib.scanner.contrast import equalise_contrast
 from EmphysemaSVMLib.scanner.slabs import SLAB_MM
 
 AIR_HU = -1000.0
+NOISY_HU = 7.0
+"""Ordinary scans, low-dose ones too, have 2 to 6 HU of noise after smoothing."""
 
 _ALIKE_WITHIN = (8.0, 0.05, 0.12, 0.3)  # HU, mm², and the logarithms of noise and thickness
+_USUAL_BLUR_MM2 = 0.25  # A medium CT kernel stands in where an image is too small to measure.
+_MAX_BLUR_MM2 = 0.9  # More than this is the dome of the diaphragm, not the CT kernel.
+_ENHANCED_BELOW_MM2 = 0.4
+_MEASURED_NOISE_SHARE = 0.4  # `noise_hu` reports this share of the true noise variance.
+_PADDING_HU = -1100  # Padding is raised to this, so that it does not darken its neighbours.
 
 
 @dataclass(frozen=True)
-class Harmonising(Constants):
+class Harmonising:
     """The one scanner that every image is brought to."""
 
-    slab_mm: float = within(SLAB_MM, 0.1, 20)
-    target_blur_mm2: float = within(1.3, 0, 25)
-    """Softer than any chest CT kernel, since smoothing is safe and sharpening is not."""
-    usual_blur_mm2: float = within(0.25, 0, 25)
-    """A medium CT kernel on thin slices, for images too small to measure."""
-    max_blur_mm2: float = within(0.9, 0, 25)
-    """More than this is the dome of the diaphragm, not the CT kernel."""
-    enhanced_below_mm2: float = within(0.4, 0, 25)
-    reference_noise_hu: float = within(5, 0, 1000)
-    noise_power_seen: float = within(0.4, 0.01, 1)
-    """By the measure, which picks the flattest spots and removes their trend."""
-    thickness_exponent: float = within(0.17, 0, 2)
-    floor_hu: float = within(-1100, -4096, -1000)
-    """So that padding does not darken its neighbours."""
-    contrast: Contrast = Contrast()
+    reference_noise_hu: float
+    thickness_exponent: float
+    floor_hu: float = AIR_HU
+    """Nothing is emptier than air, and an SVM must not meet what it never saw."""
+    blotch_weight: float = 0
+    """`noise_hu` misses much of a blotchy noise. This makes up for it, where noise is severe."""
+    target_blur_mm2: float = 1.3
+    """This is softer than any chest CT kernel, since smoothing is safe and sharpening is not."""
+
+
+HARMONISINGS = {1: Harmonising(5, 0.22, -np.inf), 2: Harmonising(5, 0.17), 3: Harmonising(3, 0.17, blotch_weight=9)}
+"""A model names the one that it learnt from, so a released one never changes."""
 
 
 @dataclass(frozen=True)
@@ -80,15 +83,18 @@ class Corrections:
     def of(cls, measured: Measured | None, how: Harmonising) -> "Corrections":
         if measured is None:
             return cls()
-        blur = how.usual_blur_mm2 if measured.blur_mm2 is None else measured.blur_mm2
+        blur = _USUAL_BLUR_MM2 if measured.blur_mm2 is None else measured.blur_mm2
         # Edge enhancement overshoots further from the edge than the measure looks.
-        blur = min(blur, how.max_blur_mm2) - max(how.enhanced_below_mm2 - blur, 0)
+        blur = min(blur, _MAX_BLUR_MM2) - max(_ENHANCED_BELOW_MM2 - blur, 0)
         excess = max((measured.noise_hu or 0) ** 2 - how.reference_noise_hu**2, 0)
+        # Anatomy can pass for coarse noise, but not for both kinds at once.
+        blotches = max(min(measured.noise_hu or 0, measured.coarse_noise_hu or 0), NOISY_HU)
+        excess = excess / _MEASURED_NOISE_SHARE + how.blotch_weight * (blotches**2 - NOISY_HU**2)
         return cls(
             hu_scale=AIR_HU / (measured.air_hu or AIR_HU),
             smoothing_mm=math.sqrt(max(how.target_blur_mm2 - blur, 0)),
-            noise_removed_hu=math.sqrt(excess / how.noise_power_seen),
-            contrast_gain=max((measured.thickness_mm or 0) / how.slab_mm, 1)
+            noise_removed_hu=math.sqrt(excess),
+            contrast_gain=max((measured.thickness_mm or 0) / SLAB_MM, 1)
             ** how.thickness_exponent,
         )
 
@@ -135,7 +141,7 @@ class Harmoniser:
 
     def smoothed(self, hu: Array) -> Floats:
         """With air and sharpness corrected."""
-        floored = np.maximum(hu, np.float32(self._how.floor_hu))
+        floored = np.maximum(hu, np.float32(_PADDING_HU))
         plane = resampling.apply(self.rows.image, self.columns.image, floored)
         plane *= self._corrections.hu_scale
         return plane
@@ -143,9 +149,8 @@ class Harmoniser:
     def image(self, hu: Array, lungs: Mask) -> Floats:
         """With noise and slice thickness corrected too. `lungs` is on the new pixels."""
         noise_hu, gain = self._corrections.noise_removed_hu, self._corrections.contrast_gain
-        return equalise_contrast(
-            self.smoothed(hu), lungs, self.pixel_mm, noise_hu, gain, self._how.contrast
-        )
+        equalised = equalise_contrast(self.smoothed(hu), lungs, self.pixel_mm, noise_hu, gain)
+        return np.maximum(equalised, np.float32(self._how.floor_hu))
 
     def mask(self, mask: Mask, keep_specks: bool = False) -> Mask:
         """With `keep_specks`, a mask too small for the new pixels still gets one."""

@@ -1,12 +1,13 @@
 """How much noise survives harmonising, from soft tissue, which emphysema leaves alone."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
 from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.scanner.blocks import blocks
-from EmphysemaSVMLib.scanner.harmonising import Harmoniser, Harmonising, Measured
+from EmphysemaSVMLib.scanner.harmonising import HARMONISINGS, Harmoniser, Measured
 
 _PIXEL_MM = 1.1
 _COARSE_PIXEL_MM, _COARSE_BLUR_MM2 = 1.8, 4.0
@@ -23,11 +24,9 @@ def noise_hu(
 
     The `coarse` noise is what remains at twice the scale, where it imitates holes.
     """
-    how, pixel_mm = (
-        (Harmonising(target_blur_mm2=_COARSE_BLUR_MM2), _COARSE_PIXEL_MM)
-        if coarse
-        else (Harmonising(), _PIXEL_MM)
-    )
+    how, pixel_mm = HARMONISINGS[1], _PIXEL_MM
+    if coarse:
+        how, pixel_mm = replace(how, target_blur_mm2=_COARSE_BLUR_MM2), _COARSE_PIXEL_MM
     harmoniser = Harmoniser(planes.shape[1:], spacing_mm, pixel_mm, measured, how)
     smoothed = np.array([harmoniser.smoothed(plane) for plane in planes])
     # Few coarse blocks fit in soft tissue, so where one grid of them falls would sway the result.

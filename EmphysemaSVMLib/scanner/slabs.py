@@ -6,21 +6,21 @@ from EmphysemaSVMLib.core.arrays import Array, Floats
 from EmphysemaSVMLib.core.resampling import centred
 
 SLAB_MM = 3.0
-"""The thickness at which a scanner is measured, and that training sets keep."""
+"""The thickness at which an image is measured and classified, and that training sets keep."""
 
 
-def slab_centres(first: int, last: int, slice_mm: float, slab_mm: float = SLAB_MM) -> Floats:
+def slab_centres(first: int, last: int, slice_mm: float) -> Floats:
     """Where slabs lie, in slices. Slices about as thick as a slab, or thicker, stay as they are."""
-    step = slab_mm / slice_mm
+    step = SLAB_MM / slice_mm
     if step < 1.25:
         return np.arange(first, last + 1.0)
     inset = min((step - 1) / 2, (last - first) / 2)
     return centred(first + inset, last - inset, step)
 
 
-def slab(hu: Array, centre: float, slice_mm: float, slab_mm: float = SLAB_MM) -> Floats:
-    """The mean over `slab_mm` around `centre`, each slice weighted by its share inside."""
-    half = max(slab_mm / slice_mm, 1) / 2
+def slab(hu: Array, centre: float, slice_mm: float) -> Floats:
+    """The mean over `SLAB_MM` around `centre`, each slice weighted by its share inside."""
+    half = max(SLAB_MM / slice_mm, 1) / 2
     slices = np.arange(len(hu))
     weights = np.minimum(slices + 0.5, centre + half) - np.maximum(slices - 0.5, centre - half)
     inside = np.flatnonzero(weights > 1e-6)

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from EmphysemaSVMLib.core.arrays import Floats, Mask
+from EmphysemaSVMLib.core.arrays import Floats
 from EmphysemaSVMLib.texture.masked import log_tissue, percentiles
 from EmphysemaSVMLib.texture.texture import Texture
+from EmphysemaSVMLib.texture.tiles import Tiles
 
 _LEVELS = (2, 20, 50)
 _SPREADS = (0, 2, 7, 20, 75, 90)
@@ -15,9 +16,10 @@ NAMES = (
 )
 
 
-def compute(hu: Floats, mask: Mask, texture: Texture) -> Floats:
-    """(n, len(NAMES)) for tiles (n, size, size): percentiles of `log_tissue`."""
+def compute(tiles: Tiles, texture: Texture) -> Floats:
+    """(n, len(NAMES)): percentiles of `log_tissue`."""
+    hu, mask = tiles.hu, tiles.mask
     levels, spreads = np.hsplit(
-        percentiles(log_tissue(hu, texture.tissue), mask, _LEVELS + _SPREADS), [len(_LEVELS)]
+        percentiles(log_tissue(hu), mask, _LEVELS + _SPREADS), [len(_LEVELS)]
     )
     return np.column_stack([levels, spreads - levels[:, -1:], mask.mean(axis=(1, 2))])

@@ -1,7 +1,8 @@
 """Tiles to named feature vectors."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from types import ModuleType
 from typing import TypeVar
 
 import numpy as np
@@ -14,52 +15,64 @@ from EmphysemaSVMLib.texture.tiles import Tiles
 
 AnyTexture = TypeVar("AnyTexture", bound=Texture)
 
-_ON_GREY_LEVELS = {"sgldm": sgldm, "glrlm": glrlm, "gldm": gldm}
-_ON_HU = {"density": density, "holes": holes, "lesions": lesions}
-_PIXELS_PER_BATCH = 2**19  # few, long calls let threads run side by side
-_GROWS_WITH_AREA = np.array([name.endswith("non_uniformity") for name in glrlm.MEASURES])
+_PIXELS_PER_BATCH = 2**19  # Few, long calls let threads run side by side.
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    names: Callable[[Texture], list[str]]
+    compute: Callable[[Tiles, Texture], Floats]
+    """Gives (tile, feature), in the order of the names."""
+
+
+def _directional(module: ModuleType) -> FeatureSet:
+    """One of the paper's sets, which count grey levels at some distances and angles."""
+    grows_with_area = np.array([name.endswith("non_uniformity") for name in module.MEASURES])
+
+    def names(texture: Texture) -> list[str]:
+        angles = [""] if texture.average_directions else [f"_{angle}deg" for angle in ANGLES]
+        distances = [f"_d{d}" for d in module.DISTANCES] if len(module.DISTANCES) > 1 else [""]
+        return [f"{m}{d}{a}" for d in distances for a in angles for m in module.MEASURES]
+
+    def compute(tiles: Tiles, texture: Texture) -> Floats:
+        values = module.compute(grey_levels(tiles, texture), texture.grey_levels)
+        # These are scaled to a whole tile, so that one cut by the pleura compares with others.
+        pixels = np.maximum(np.count_nonzero(tiles.mask, axis=(1, 2)), 1)
+        values[..., grows_with_area] *= (tiles.mask[0].size / pixels)[:, None, None, None]
+        values = values.mean(axis=2) if texture.average_directions else values
+        return values.reshape(len(tiles), -1)
+
+    return FeatureSet(names, compute)
+
+
+RELEASED = {
+    "sgldm/1": _directional(sgldm),
+    "glrlm/1": _directional(glrlm),
+    "gldm/1": _directional(gldm),
+    "density/1": FeatureSet(lambda _: [*density.NAMES], density.compute),
+    "holes/1": FeatureSet(lambda _: [*holes.NAMES], holes.compute),
+    "lesions/1": FeatureSet(lambda _: [*lesions.NAMES[1]], lesions.compute),
+    "lesions/2": FeatureSet(lambda _: [*lesions.NAMES[2]], lesions.compute),
+}
 
 
 def feature_names(texture: Texture) -> list[str]:
-    angles = [""] if texture.average_directions else [f"_{angle}deg" for angle in ANGLES]
-    names = []
-    for name in texture.feature_sets:
-        if name in _ON_HU:
-            names += [f"{name}_{measure}" for measure in _ON_HU[name].NAMES]
-            continue
-        module = _ON_GREY_LEVELS[name]
-        distances = [f"_d{d}" for d in module.DISTANCES] if len(module.DISTANCES) > 1 else [""]
-        names += [f"{name}_{m}{d}{a}" for d in distances for a in angles for m in module.MEASURES]
-    return names
+    return [
+        f"{key.split('/')[0]}_{name}"
+        for key in texture.numbered_sets
+        for name in RELEASED[key].names(texture)
+    ]
 
 
 def features(tiles: Tiles, texture: Texture) -> Floats:
     """One row per tile, in the order of `feature_names`."""
     step = max(_PIXELS_PER_BATCH // texture.tile_px**2, 1)
-    batches = [_features(tiles[at : at + step], texture) for at in range(0, len(tiles), step)]
+    sets = [RELEASED[key] for key in texture.numbered_sets]
+    batches = [
+        np.hstack([each.compute(tiles[at : at + step], texture) for each in sets], dtype=np.float64)
+        for at in range(0, len(tiles), step)
+    ]
     return np.concatenate(batches) if batches else np.empty((0, len(feature_names(texture))))
-
-
-def _features(tiles: Tiles, texture: Texture) -> Floats:
-    graded = _ON_GREY_LEVELS.keys() & set(texture.feature_sets)
-    levels = grey_levels(tiles, texture) if graded else None
-    columns = []
-    for name in texture.feature_sets:
-        if name == "lesions":
-            assert tiles.lesions is not None, "only a plane can cut these tiles"
-            columns.append(tiles.lesions)
-            continue
-        if name in _ON_HU:
-            columns.append(_ON_HU[name].compute(tiles.hu, tiles.mask, texture))
-            continue
-        values = _ON_GREY_LEVELS[name].compute(levels, texture.grey_levels)
-        if name == "glrlm":
-            # As if the tile were whole, so that a tile cut by the pleura compares with others.
-            pixels = np.maximum(np.count_nonzero(tiles.mask, axis=(1, 2)), 1)
-            values[..., _GROWS_WITH_AREA] *= (tiles.mask[0].size / pixels)[:, None, None, None]
-        values = values.mean(axis=2) if texture.average_directions else values
-        columns.append(values.reshape(len(tiles), -1))
-    return np.hstack(columns, dtype=np.float64)
 
 
 def fitted_window(tiles: Tiles, texture: AnyTexture) -> Callable[[Mask], AnyTexture]:

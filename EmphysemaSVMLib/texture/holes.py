@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from EmphysemaSVMLib.core.arrays import Floats, Mask
+from EmphysemaSVMLib.core.arrays import Floats
 from EmphysemaSVMLib.texture.masked import log_tissue, percentiles
 from EmphysemaSVMLib.texture.texture import Texture
+from EmphysemaSVMLib.texture.tiles import Tiles
 
 _PERCENTILES = (0, 3, 15, 85)
+_SMALL_MM, _LARGE_MM, _BACKGROUND_MM, _CENTRE_MM = 1.1, 2.2, 5.0, 5.5
+_VESSEL_CAP = 0.2  # In log tissue above the median, so that vessels do not lift the background.
+_MIN_SUPPORT = 0.6  # A mean of a few edge pixels is mostly noise.
 
 NAMES = (
     *(
@@ -20,18 +24,18 @@ NAMES = (
 )
 
 
-def compute(hu: Floats, mask: Mask, texture: Texture) -> Floats:
-    """(n, len(NAMES)) for tiles (n, size, size), from Gaussian means of `log_tissue`.
+def compute(tiles: Tiles, texture: Texture) -> Floats:
+    """(n, len(NAMES)), from Gaussian means of `log_tissue`.
 
     Depth is a spot's mean less the background's. Roundness is high only where the image curves
     up in every direction, so a streak has none. The central measures tie the answer to the
     middle of the tile, which is where it will be drawn.
     """
-    scales, pixel_mm = texture.scales, texture.pixel_mm
+    hu, mask, pixel_mm = tiles.hu, tiles.mask, texture.pixel_mm
     assert pixel_mm is not None
-    size, weight, tissue = hu.shape[1], mask.astype(np.float32), log_tissue(hu, texture.tissue)
+    size, weight, tissue = hu.shape[1], mask.astype(np.float32), log_tissue(hu)
     median = percentiles(tissue, mask, [50])[:, :, None]
-    tissue = np.minimum(tissue - median, scales.vessel_cap) * weight
+    tissue = np.minimum(tissue - median, _VESSEL_CAP) * weight
     offsets = np.arange(size, dtype=np.float32) * pixel_mm
 
     def mean(sigma_mm: float) -> tuple[Floats, Floats]:
@@ -41,12 +45,12 @@ def compute(hu: Floats, mask: Mask, texture: Texture) -> Floats:
         return gaussian @ tissue @ gaussian / (support + 1e-4), support
 
     (small, support), (large, _), (background, _) = map(
-        mean, (scales.small_mm, scales.large_mm, scales.background_mm)
+        mean, (_SMALL_MM, _LARGE_MM, _BACKGROUND_MM)
     )
-    firm = mask & (support > scales.min_support)
+    firm = mask & (support > _MIN_SUPPORT)
     firm |= mask & ~firm.any(axis=(1, 2), keepdims=True)
     columns = []
-    for spots, sigma_mm in ((small, scales.small_mm), (large, scales.large_mm)):
+    for spots, sigma_mm in ((small, _SMALL_MM), (large, _LARGE_MM)):
         step = int(np.clip(round(sigma_mm / pixel_mm), 1, size // 4))
         roundness = _roundness(spots, step) * firm[:, step:-step, step:-step]
         columns += [
@@ -55,7 +59,7 @@ def compute(hu: Floats, mask: Mask, texture: Texture) -> Floats:
             roundness.max(axis=(1, 2)),
             roundness.sum(axis=(1, 2)) / np.maximum(np.count_nonzero(firm, axis=(1, 2)), 1),
         ]
-    bell = np.exp(-0.5 * ((offsets - offsets.mean()) / scales.centre_mm) ** 2)
+    bell = np.exp(-0.5 * ((offsets - offsets.mean()) / _CENTRE_MM) ** 2)
     centre = bell[:, None] * bell
     firm_centre = firm * centre
     columns += [

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from EmphysemaSVMLib.core.arrays import Floats, Mask
-from EmphysemaSVMLib.texture.texture import Tissue
 
 _ABOVE_ALL = np.float32(99)
+_LOWEST_HU = -1010
+_STEADYING_HU = 40  # Without it the logarithm would swing with the noise near air.
 
 
-def log_tissue(hu: Floats, tissue: Tissue) -> Floats:
+def log_tissue(hu: Floats) -> Floats:
     """The log of density above air. A hole then has one depth at any inflation of the lung."""
-    return np.log(np.maximum(hu, tissue.lowest_hu) + np.float32(1000 + tissue.noise_floor_hu))
+    return np.log(np.maximum(hu, _LOWEST_HU) + np.float32(1000 + _STEADYING_HU))
 
 
 def percentiles(values: Floats, mask: Mask, wanted: Sequence[float]) -> Floats:

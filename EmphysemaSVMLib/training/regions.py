@@ -17,6 +17,7 @@ from EmphysemaSVMLib.core.errors import EmphysemaSVMError, require_type
 from EmphysemaSVMLib.core.grid import on_grid
 from EmphysemaSVMLib.core.morphology import bounding_box
 from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.emphysema.planes import without_pleural_gas
 from EmphysemaSVMLib.scanner.harmonising import Measured
 from EmphysemaSVMLib.scanner.measuring import measure
 from EmphysemaSVMLib.scanner.slabs import slab
@@ -88,6 +89,10 @@ class Study:
     def measured(self) -> Measured:
         return measure(self.scan, self.lungs, self.anatomy.airways)
 
+    @cached_property
+    def _hu(self) -> Array:
+        return without_pleural_gas(self.scan, self.anatomy, (slice(None),) * 3)
+
     def whole(self, tissue_class: str) -> Region:
         """All of the lung in the image as one example."""
         lungs = self.lungs > 0
@@ -145,7 +150,7 @@ class Study:
             painted = np.zeros(self.lungs.shape[1:], bool)
             painted[corner[1] :, corner[2] :][: mask.shape[1], : mask.shape[2]] = mask[level]
             index, box = corner[0] + level, bounding_box(painted, margins)
-            hu, lungs = self.scan.hu[:, *box], self.lungs[index, *box] > 0
+            hu, lungs = self._hu[:, *box], self.lungs[index, *box] > 0
             averaged = np.rint(slab(hu, index, slice_mm)).astype(np.int16)
             crops.append(Crop(hu[index].copy(), averaged, lungs, painted[box].copy()))
         spacing_mm = row_mm, column_mm

@@ -17,6 +17,7 @@ from EmphysemaSVMLib.emphysema.planes import Plane
 from EmphysemaSVMLib.scanner.harmonising import Harmoniser
 from EmphysemaSVMLib.svm.classifier import Classifier
 from EmphysemaSVMLib.texture import tiles
+from EmphysemaSVMLib.texture.parenchyma import MIN_SHARE
 from EmphysemaSVMLib.texture.tiles import Tiles
 from EmphysemaSVMLib.training.recipe import Recipe
 from EmphysemaSVMLib.training.regions import Crop, Region, checked_regions, evenly, fair_shares
@@ -62,7 +63,7 @@ def label_tiles(
     if method.pixel_mm is None:
         method = replace(method, pixel_mm=float(np.median([r.spacing_mm for r in regions])))
 
-    spotter = (base or bundled_model()).spotter if "lesions" in method.feature_sets else None
+    spotter = (base or bundled_model()).spotter if method.judges_spots else None
 
     def cut(region: Region) -> Tiles:
         found = region_tiles(region, method, spotter, recipe.tiles_inside)
@@ -128,9 +129,11 @@ def crop_plane(
     assert method.pixel_mm is not None
     hu, measured = (crop.slab, region.measured) if method.harmonise else (crop.hu, None)
     harmoniser = Harmoniser(
-        hu.shape, region.spacing_mm, method.pixel_mm, measured, method.harmonising
+        hu.shape, region.spacing_mm, method.pixel_mm, measured, method.scanner
     )
-    plane = Plane.of(hu, crop.painted if inside else crop.lungs, harmoniser, method)
+    plane = Plane.of(hu, crop.lungs, harmoniser, method)
+    if inside:
+        plane = replace(plane, counted=plane.counted & harmoniser.mask(crop.painted))
     return plane, harmoniser.mask(crop.painted, keep_specks=True)
 
 
@@ -149,7 +152,7 @@ def tile_starts(
     area = min(size, plane.hu.shape[0]) * min(size, plane.hu.shape[1]) / size**2
     share = tiles.means(plane.counted, rows, columns, size)
     row, column = np.nonzero(
-        chosen & (share > 0 if inside else share / area >= method.tissue.min_share)
+        chosen & (share > 0 if inside else share / area >= MIN_SHARE)
     )
     return rows[row], columns[column]
 

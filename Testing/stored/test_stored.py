@@ -28,7 +28,7 @@ def tile_probabilities(phantom, model, noise_hu):
     grid = Grid.of(phantom.image)
     hu = sitk.GetArrayFromImage(phantom.image) + noise_hu / blotches.std() * blotches
     found = detect(grid.to_image(hu), model, grid.to_image(phantom.lungs))
-    probability = found.emphysema.tiles.values[0].ravel()
+    probability = found.emphysema.tiles.probability.ravel()
     return [float(each) for each in (*probability[::499], probability.mean())]
 
 

@@ -13,8 +13,8 @@ from EmphysemaSVMLib.core.arrays import Array, Floats
 from EmphysemaSVMLib.scanner.noise import noise_hu
 from EmphysemaSVMLib.training.regions import Crop, Region
 
-_GRAIN_SHARE, _STREAK_SHARE = 0.5, 0.22
-_QUIET_HU, _QUIET_COARSE_HU = 3.5, 2.5  # of a patch, which has no soft tissue to measure it in
+_GRAIN_SHARE = 0.7
+_QUIET_HU = 3.0  # A patch has no soft tissue to measure its noise in.
 
 
 def _changed(region: Region, change: Callable[[Crop], Array]) -> Region:
@@ -32,15 +32,24 @@ def deflated(region: Region, rng: Generator) -> Region:
     return _changed(region, lambda crop: _scaled(crop.slab, rng.uniform(1.15, 1.7), -850))
 
 
-def inflated(region: Region, median_hu: float) -> Region:
+def inflated(region: Region, to_hu: float) -> Region:
     """A deeper breath."""
-    factor = _inflation(region, median_hu)
+    factor = _inflation(region, to_hu)
     return _changed(region, lambda c: np.where(c.lungs, _scaled(c.slab, factor, -750), c.slab))
 
 
-def mottled(region: Region, median_hu: float) -> Region:
+def thinned(region: Region, kept: float) -> Region:
+    """Tissue is lost evenly, and the small vessels fade with it."""
+    return _changed(region, lambda c: np.where(c.lungs, _scaled(c.slab, kept, -700), c.slab))
+
+
+def median_hu(region: Region) -> float:
+    return float(np.median(np.concatenate([crop.slab[crop.lungs] for crop in region.crops])))
+
+
+def mottled(region: Region, to_hu: float) -> Region:
     """A deeper breath that only darkens the background: the scanner's mottle does not shrink."""
-    factor = _inflation(region, median_hu)
+    factor = _inflation(region, to_hu)
 
     def darken(crop: Crop) -> Floats:
         inside = (crop.lungs & (crop.slab < -700)).astype(np.float32)
@@ -51,10 +60,9 @@ def mottled(region: Region, median_hu: float) -> Region:
     return _changed(region, darken)
 
 
-def _inflation(region: Region, median_hu: float) -> float:
+def _inflation(region: Region, to_hu: float) -> float:
     """The factor on density that gives this median. A breath at most halves the density."""
-    median = np.median(np.concatenate([crop.slab[crop.lungs] for crop in region.crops]))
-    return float(np.clip((median_hu + 1000) / (median + 1000), 0.5, 1))
+    return float(np.clip((to_hu + 1000) / (median_hu(region) + 1000), 0.5, 1))
 
 
 def shaded(region: Region, rng: Generator) -> Region:
@@ -74,18 +82,18 @@ def moved(region: Region, rng: Generator) -> Region:
     def flare(crop: Crop) -> Floats:
         spacing = np.array(region.spacing_mm)
         bright = ndimage.gaussian_filter(np.clip(crop.slab + 700.0, 0, 700), 1.2 / spacing)
-        way = np.exp(2j * np.pi * rng.random()) * rng.uniform(2.5, 6)
+        way = np.exp(2j * np.pi * rng.random()) * rng.uniform(2.5, 10)
         shift = np.rint(np.array([way.real, way.imag]) / spacing).astype(int)
         doubled = 2 * bright - np.roll(bright, shift, (0, 1)) - np.roll(bright, -shift, (0, 1))
         where = ndimage.gaussian_filter(rng.standard_normal(bright[::8, ::8].shape), 3 / spacing)
         where = np.kron(where / where.std(), np.ones((8, 8)))[: len(bright), : bright.shape[1]]
-        return crop.slab + rng.uniform(0.1, 0.25) * where.clip(0, 1) * doubled * crop.lungs
+        return crop.slab + rng.uniform(0.1, 0.3) * where.clip(0, 1) * doubled * crop.lungs
 
     return _changed(region, flare)
 
 
 def noisy(region: Region, rng: Generator) -> Region:
-    """From the fine grain of back-projection to coarse blotches and streaks."""
+    """The fine grain of back-projection, or streaks."""
     shape = np.max([(128, 128), *(crop.slab.shape for crop in region.crops)], 0)
     row_mm, column_mm = region.spacing_mm
     down, across = fft.fftfreq(shape[0], row_mm)[:, None], fft.rfftfreq(shape[1], column_mm)
@@ -93,11 +101,6 @@ def noisy(region: Region, rng: Generator) -> Region:
     if kind < _GRAIN_SHARE:
         gain = cycles ** rng.uniform(0, 0.6) * np.exp(-((cycles / rng.uniform(0.4, 0.8)) ** 2))
         sd_hu = rng.uniform(20, 65)
-    elif kind < 1 - _STREAK_SHARE:
-        gain, sd_hu = (
-            np.exp(-2 * (np.pi * cycles * rng.uniform(0.6, 1.4)) ** 2),
-            rng.uniform(12, 45),
-        )
     else:
         angle = rng.normal(0, 0.4)
         along = (across * np.cos(angle) + down * np.sin(angle)) * rng.uniform(5, 35)
@@ -105,17 +108,14 @@ def noisy(region: Region, rng: Generator) -> Region:
         sd_hu = rng.uniform(12, 35)
     field = fft.irfft2(fft.rfft2(rng.standard_normal(shape)) * gain, shape)
     field *= sd_hu / field.std()
-    own = region.measured.noise_hu or _QUIET_HU, region.measured.coarse_noise_hu or _QUIET_COARSE_HU
-    fine, coarse = (
-        math.hypot(had, noise_hu(field[None], region.spacing_mm, region.measured, is_coarse) or 0)
-        for had, is_coarse in zip(own, (False, True), strict=True)
-    )
+    added_hu = noise_hu(field[None], region.spacing_mm, region.measured) or 0
+    total_hu = math.hypot(region.measured.noise_hu or _QUIET_HU, added_hu)
     region = _changed(region, lambda c: c.slab + field[: c.slab.shape[0], : c.slab.shape[1]])
-    return replace(region, measured=replace(region.measured, noise_hu=fine, coarse_noise_hu=coarse))
+    return replace(region, measured=replace(region.measured, noise_hu=total_hu, coarse_noise_hu=None))
 
 
 def miscalibrated(
-    region: Region, rng: Generator, range_hu: tuple[float, float] = (-6, 28)
+    region: Region, rng: Generator, range_hu: tuple[float, float]
 ) -> Region:
     """Air inside the body is not quite what was measured. So the SVM leans on contrast."""
     return _changed(region, lambda crop: crop.slab + rng.uniform(*range_hu))

@@ -1,35 +1,33 @@
-"""The planes that the bundled models learn from: patches, and clean and diseased slices."""
+"""The planes that the bundled models learn from: patches and slices, and variations of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
 
-from EmphysemaSVMLib.anatomy.sides import RIGHT
 from EmphysemaSVMLib.core.arrays import Ints, Mask
-from EmphysemaSVMLib.core.classes import EMPHYSEMA
+from EmphysemaSVMLib.core.classes import EMPHYSEMA, NORMAL
 from EmphysemaSVMLib.core.progress import in_threads
-from EmphysemaSVMLib.emphysema.method import Method, Voting
+from EmphysemaSVMLib.emphysema.method import Method
 from EmphysemaSVMLib.emphysema.planes import Plane
-from EmphysemaSVMLib.io.images import read_ct
 from EmphysemaSVMLib.scanner.harmonising import Harmoniser
-from EmphysemaSVMLib.training.regions import Region, Segment, Study, evenly
+from EmphysemaSVMLib.training.regions import Region, Study
 from EmphysemaSVMLib.training.tiling import crop_plane, tile_starts
-from Testing.real_data import DATA, Patch, clean_stacks, patches
+from Testing.real_data import Patch, patches
 from Tools.models import augmenting, labels
 from Tools.models.lesions import with_lesions
 
-PATCH, CLEAN, DISEASED = "patch", "clean", "diseased"
-SINGLE, CLUSTERED = "single simulated", "clustered simulated"
-# The lift is fitted to give noisy copies of the diseased scans their plain scores back.
-METHOD = Method(voting=Voting(lift=1.45))
+PATCH, CLEAN, DISEASED, DARKER = "patch", "clean", "diseased", "diseased and darker"
+SINGLE, CLUSTERED, EVEN = "single simulated", "clustered simulated", "even simulated"
+METHOD = Method()
 
 # Density is what tells the grades apart, and panlobular from severe centrilobular.
 _WHEN_DEFLATED = {"CL1": "CL", "CL2": "CL", "CL3": "CL", "PL": EMPHYSEMA}
-_VARIED_SHARE = 0.55
-_CLEAN_SLICES = 14
+_VARIED_SHARE, _NOISY_SHARE = 0.55, 0.3
+_AIR_ERROR_HU = 14
+# The median tissue, in HU above air, of lung at a full breath and of panlobular disease.
+_INFLATED_BELOW, _PANLOBULAR_TISSUE = 200, (15, 55)
 _VISIBLE_LOSS = 0.17
 _VISIBLE_OVER_NOISE = 3.5
 _CENTRAL_MM = 4.5  # a patch is centred on its lesion
@@ -51,15 +49,14 @@ class Example:
     """An unchanged patch, and so fit to be scored."""
 
 
-def gather(seed: int) -> list[Example]:
+def gather(regions: Sequence[Region], seed: int) -> list[Example]:
     examples = [each for k, patch in enumerate(patches()) for each in _patch(patch, (seed, 0, k))]
-    clean = [*clean_stacks().values(), *(DATA / name for name in labels.CLEAN_VOLUMES)]
-    tasks = [(_clean, path) for path in clean] + [(_diseased, DATA / n) for n in labels.DISEASED]
-    found = in_threads(
-        lambda k: list(tasks[k][0](tasks[k][1], np.random.default_rng((seed, 1, k)))),
-        range(len(tasks)),
-    )
-    return examples + [example for own in found for example in own]
+
+    def varied(k: int) -> list[Example]:
+        vary = _clean if regions[k].tissue_class == NORMAL else _diseased
+        return list(vary(regions[k], np.random.default_rng((seed, 1, k))))
+
+    return examples + [each for own in in_threads(varied, range(len(regions))) for each in own]
 
 
 def _whole(region: Region, source: str, subject: str, name: str) -> Example:
@@ -95,11 +92,12 @@ def _patch(patch: Patch, seed: tuple[int, ...]) -> Iterator[Example]:
     yield replace(_whole(region, PATCH, str(patch.block), patch.name), original=True)
     for deflate, noise in ((False, True), (True, False), (True, True)):
         if rng.random() < _VARIED_SHARE:
-            varied = (
-                augmenting.deflated(region, rng)
-                if deflate
-                else augmenting.miscalibrated(region, rng)
-            )
+            if deflate:
+                varied = augmenting.deflated(region, rng)
+            elif patch.name.startswith("CL"):
+                varied = augmenting.thinned(region, rng.uniform(0.6, 1))
+            else:
+                varied = augmenting.miscalibrated(region, rng, (-6, 28))
             if patch.name != "PS" and rng.random() < 0.4:
                 varied = augmenting.walled(varied, rng)
             varied = augmenting.noisy(varied, rng) if noise else varied
@@ -110,40 +108,42 @@ def _patch(patch: Patch, seed: tuple[int, ...]) -> Iterator[Example]:
                 yield example
 
 
-def _clean(path: Path, rng: Generator) -> Iterator[Example]:
-    study = Study(read_ct(path))
-    if path.stem == labels.UNSURE_RIGHT_LUNG:
-        study.lungs[study.lungs == RIGHT] = 0
-    whole = study.whole("NT")
-    for index in evenly(len(whole.crops), _CLEAN_SLICES):
-        plain = replace(whole, crops=(whole.crops[index],))
-        breaths = [
-            plain,
-            augmenting.miscalibrated(
-                augmenting.inflated(plain, rng.uniform(-905, -865)), rng, (-16, 4)
-            ),
-            augmenting.mottled(plain, rng.uniform(-900, -870)),
-            augmenting.shaded(augmenting.inflated(plain, rng.uniform(-880, -820)), rng),
-        ]
-        for region in breaths:
-            yield _whole(region, CLEAN, path.stem, "NT")
-        for region in (plain, *breaths[:2]):
-            yield _whole(augmenting.noisy(region, rng), CLEAN, path.stem, "NT")
-        for region in breaths[:2]:
-            yield _whole(augmenting.moved(region, rng), CLEAN, path.stem, "NT")
-        for region in (plain, *breaths[:3]):
-            yield _simulated(region, path.stem, False, rng)
-        for region in breaths[:2]:
-            yield _simulated(region, path.stem, True, rng)
+def _slice(region: Region, source: str, name: str, rng: Generator) -> Example:
+    """No air value is exact, so a few HU either way must not decide what the lung is."""
+    off = augmenting.miscalibrated(region, rng, (-_AIR_ERROR_HU, _AIR_ERROR_HU))
+    return _whole(off, source, region.subject, name)
 
 
-def _simulated(region: Region, subject: str, clustered: bool, rng: Generator) -> Example:
+def _clean(plain: Region, rng: Generator) -> Iterator[Example]:
+    deep = augmenting.inflated(plain, rng.uniform(-905, -865))
+    breaths = [
+        plain,
+        augmenting.miscalibrated(deep, rng, (-16, 4)),
+        augmenting.mottled(plain, rng.uniform(-900, -870)),
+        augmenting.shaded(augmenting.inflated(plain, rng.uniform(-880, -820)), rng),
+    ]
+    spoilt = [
+        spoil(region, rng)
+        for spoil in (augmenting.noisy, augmenting.moved)
+        for region in (plain, *breaths[:2])
+    ]
+    yield from (_slice(region, CLEAN, "NT", rng) for region in breaths + spoilt)
+    yield from (_simulated(region, False, rng) for region in breaths[:3])
+    yield _simulated(breaths[rng.integers(2)], True, rng)
+    if (tissue := augmenting.median_hu(plain) + 1000) < _INFLATED_BELOW:
+        even = augmenting.thinned(plain, rng.uniform(*_PANLOBULAR_TISSUE) / tissue)
+        even = augmenting.noisy(even, rng) if rng.random() < _NOISY_SHARE else even
+        example = _slice(even, EVEN, "PL", rng)
+        yield replace(example, spots=np.zeros_like(example.spots))  # Its spots are no holes.
+
+
+def _simulated(region: Region, clustered: bool, rng: Generator) -> Example:
     """A tile for each lesion that can be seen, off centre as far as detection's tiles can be."""
     region, loss = with_lesions(region, clustered, rng)
-    region = augmenting.noisy(region, rng) if rng.random() < 0.3 else region
+    region = augmenting.noisy(region, rng) if rng.random() < _NOISY_SHARE else region
     plane, _ = crop_plane(region.crops[0], region, METHOD)
     spots, pixel_mm = plane.spots, plane.pixel_mm
-    seen = Harmoniser(loss.shape, region.spacing_mm, pixel_mm, region.measured, METHOD.harmonising)
+    seen = Harmoniser(loss.shape, region.spacing_mm, pixel_mm, region.measured, METHOD.scanner)
     taken = seen.smoothed(loss)[spots.rows, spots.columns]
     chosen = (taken > _VISIBLE_LOSS) & (
         taken * spots.rim > _VISIBLE_OVER_NOISE * (region.measured.noise_hu or 0)
@@ -153,22 +153,14 @@ def _simulated(region: Region, subject: str, clustered: bool, rng: Generator) ->
         for at in (spots.rows, spots.columns)
     )
     return Example(
-        plane, CLUSTERED if clustered else SINGLE, subject, EMPHYSEMA, (rows, columns), chosen
+        plane, CLUSTERED if clustered else SINGLE, region.subject, EMPHYSEMA, (rows, columns), chosen
     )
 
 
-def _diseased(path: Path, rng: Generator) -> Iterator[Example]:
-    study = Study(read_ct(path))
-    painted = np.zeros(study.lungs.shape, np.uint8)
-    rows, columns = np.indices(painted.shape[1:])
-    for index, row, column, radius in labels.DISEASED[path.relative_to(DATA).as_posix()]:
-        painted[index - 1 : index + 2] |= np.hypot(rows - row, columns - column) <= radius
-    for whole in study.painted([Segment("", EMPHYSEMA, study.scan.grid.to_image(painted))]).regions:
-        for crop in whole.crops:
-            region = replace(whole, crops=(crop,))
-            for varied in (
-                region,
-                augmenting.miscalibrated(region, rng),
-                *(augmenting.noisy(region, rng) for _ in range(4)),
-            ):
-                yield _whole(varied, DISEASED, path.stem, EMPHYSEMA)
+def _diseased(region: Region, rng: Generator) -> Iterator[Example]:
+    name = {labels.PANLOBULAR: "PL", labels.BULLOUS: EMPHYSEMA}.get(region.subject, "CL")
+    for varied in (region, *(augmenting.noisy(region, rng) for _ in range(2))):
+        yield _slice(varied, DISEASED, name, rng)
+    # Lung that loses more tissue is no healthier, though its holes stand out less.
+    for kept in (rng.uniform(0.65, 0.9), rng.uniform(0.4, 0.65)):
+        yield _slice(augmenting.thinned(region, kept), DARKER, name, rng)

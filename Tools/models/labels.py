@@ -1,39 +1,80 @@
-"""Where real emphysema lies in the training scans. Model-labelled, from slices in a narrow window.
+"""Which lung of the training scans is clean or diseased. Model-labelled, in a narrow window.
 
-Each disc is (slice, row, column, radius) in voxels of the scan as `Scan` orients it, and holds for
-the slices on either side too.
+A disc is (slice, row, column, radius) in voxels of the scan as `Scan` orients it, and holds for the
+slices on either side too. Whole scans that were read as clean need no entry.
 """
 
+from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
+
+NEVER_TRAINED_ON = ("R01-001", "A0001")
+UNSURE_RIGHT_LUNG = "TCGA-THCA_DE-A4MA"
+"""It is dark and mottled, and is used as neither class."""
+
 DISEASED = {
-    "volumes/QIN-LUNG-CT_LSC-0014.nrrd": [
+    "QIN-LUNG-CT_LSC-0014": [
         (73, 228, 160, 34), (73, 190, 125, 18), (73, 215, 315, 24),
         (76, 228, 158, 40), (76, 185, 150, 26), (76, 215, 200, 16), (76, 215, 305, 36),
         (79, 218, 162, 40), (79, 185, 150, 22), (79, 205, 300, 32),
     ],
-    "volumes/LCTSC-Test-S1-101.nrrd": [
+    "LCTSC-Test-S1-101": [
         (54, 143, 70, 22), (54, 183, 85, 22), (54, 112, 262, 16),
         (62, 142, 75, 20), (62, 203, 103, 16), (62, 135, 262, 24),
         (70, 168, 95, 28), (70, 160, 258, 24),
     ],
-    "scans/QIN-LUNG-CT_LUNG-01-0013": [
+    "QIN-LUNG-CT_LUNG-01-0013": [
         (60, 300, 130, 45), (60, 355, 160, 35), (60, 235, 165, 28), (60, 350, 370, 38),
         (70, 300, 125, 48), (70, 360, 160, 42), (70, 240, 400, 45), (70, 335, 400, 38),
         (80, 335, 150, 32), (80, 205, 375, 42),
     ],
-    "scans/LIDC-IDRI_0006": [
+    "LIDC-IDRI_0006": [
         (75, 320, 165, 20), (75, 340, 365, 26),
         (95, 250, 150, 52), (95, 305, 170, 32), (95, 195, 315, 26),
         (112, 265, 180, 62), (112, 290, 330, 52),
     ],
-    "scans/QIN-LUNG-CT_LSC-0009": [
+    "QIN-LUNG-CT_LSC-0009": [
         (72, 285, 385, 52), (72, 230, 130, 40), (82, 275, 105, 26), (82, 260, 400, 24),
     ],
-    "volumes/LCTSC-Test-S1-203.nrrd": [
+    "LCTSC-Test-S1-203": [
         (16, 88, 85, 20), (16, 193, 214, 13), (20, 105, 85, 28), (20, 188, 138, 18),
         (24, 125, 95, 36),
     ],
+    "LIDC-IDRI_0028": [
+        (86, 315, 195, 30), (86, 190, 370, 25), (94, 195, 160, 35), (94, 275, 400, 22),
+        (101, 180, 180, 32), (101, 280, 210, 38), (101, 310, 375, 25), (106, 240, 170, 62),
+        (106, 210, 370, 40), (112, 240, 175, 55), (112, 225, 355, 45), (118, 245, 190, 50),
+        (118, 250, 355, 35), (124, 260, 195, 32), (124, 255, 345, 24),
+    ],
+    "RIDER-1129164940": [
+        (135, 355, 125, 20), (150, 260, 125, 38), (163, 280, 130, 40), (174, 240, 150, 55),
+        (185, 310, 145, 50), (197, 310, 155, 50), (207, 320, 165, 30),
+    ],
 }  # fmt: skip
+PANLOBULAR = "QIN-LUNG-CT_LSC-0009"
+"""Its lower lobes are evenly destroyed. The others' disease is centrilobular, but for a bulla."""
+BULLOUS = "LCTSC-Test-S1-203"
 
-CLEAN_VOLUMES = ["volumes/LCTSC-Test-S1-103.nrrd"]
-UNSURE_RIGHT_LUNG = "TCGA-THCA_DE-A4MA"
-"""Dark and mottled, so it is used as neither class."""
+# The single TCGA slices go by the number in their file's name. Those not listed hold no lung, or
+# lung that could not be read either way.
+DISEASED_SLICES = {
+    5: [(200, 380, 52), (170, 290, 22), (290, 390, 28)],
+    7: [(330, 110, 42), (380, 130, 32), (320, 370, 34)],
+    9: [(255, 130, 18)],
+    15: [(330, 150, 34), (210, 115, 24)],
+    29: [(310, 160, 34)],
+    35: [(320, 190, 26), (230, 165, 18)],
+    42: [(352, 160, 20)],
+    44: [(300, 160, 36), (230, 135, 24), (365, 300, 16)],
+    49: [(300, 130, 40), (272, 365, 20), (378, 345, 20)],
+    54: [(350, 160, 34), (275, 215, 16)],
+    55: [(370, 170, 20)],
+    91: [(200, 400, 30), (280, 400, 24)],
+    95: [(385, 150, 24)],
+    97: [(290, 160, 34), (270, 185, 20)],
+}
+CLEAN_SLICES = {
+    **dict.fromkeys(
+        (1, 4, 8, 40, 46, 48, 50, 52, 53, 56, 57, 58, 60, 61, 75, 81, 90, 93, 96), (RIGHT, LEFT)
+    ),
+    **dict.fromkeys((3, 23), (RIGHT,)),
+    **dict.fromkeys((2, 18, 31, 65), (LEFT,)),
+}

@@ -13,7 +13,7 @@ from EmphysemaSVMLib.emphysema.model import bundled_path
 from EmphysemaSVMLib.svm.kernels import PARAMETERS
 from EmphysemaSVMLib.svm.scores import score
 from EmphysemaSVMLib.training.summary import card_text
-from Tools.models import recipe
+from Tools.models import recipe, sources
 from Tools.models.examples import Example, gather
 
 _BLOCKS, _FOLDS = 10, 5
@@ -24,7 +24,7 @@ _NOTES = [
 _CREDITS = [
     "Patches and their labels: the Chest Imaging Platform, Brigham and Women's Hospital. Its "
     "licence is in LICENSE-patches.txt beside the bundled models.",
-    "Clean and diseased slices (model-labelled): 15 patients from The Cancer Imaging Archive, "
+    "Clean and diseased slices (model-labelled): 53 patients from The Cancer Imaging Archive, "
     "CC BY 3.0 and 4.0. README.md beside the bundled models lists the collections.",
 ]
 
@@ -45,7 +45,7 @@ def _scores(examples: Sequence[Example], kernel: str) -> dict[str, Any]:
 
 
 def main(kernels: list[str]) -> None:
-    examples, tiles = gather(recipe.SEED), Counter[str]()
+    examples, tiles = gather(sources.regions(), recipe.SEED), Counter[str]()
     for example in examples:
         tiles[recipe.SUBTYPES.get(example.name, example.name)] += len(example.starts[0])
     for kernel in kernels:

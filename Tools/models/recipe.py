@@ -18,7 +18,7 @@ from EmphysemaSVMLib.svm.search import tune
 from EmphysemaSVMLib.texture.features import features
 from EmphysemaSVMLib.texture.tiles import Tiles
 from EmphysemaSVMLib.training.recipe import Recipe
-from Tools.models.examples import CLEAN, CLUSTERED, DISEASED, METHOD, PATCH, SINGLE, Example
+from Tools.models.examples import CLEAN, CLUSTERED, DARKER, DISEASED, EVEN, METHOD, PATCH, SINGLE, Example
 
 SEED = 0
 SUBTYPES = {
@@ -45,12 +45,12 @@ class Stage:
 
 
 SPOTTER = Stage(
-    {PATCH: 1400, CLEAN: 1200, SINGLE: 2000, CLUSTERED: 700, DISEASED: 500}, 2800, 2, 1.0, -1.5
+    {PATCH: 1400, CLEAN: 1200, SINGLE: 2000, CLUSTERED: 700, DISEASED: 500, DARKER: 250}, 2800, 2, 1.0, -1.5
 )
 DETECTOR = Stage(
-    {PATCH: 2600, CLEAN: 1500, SINGLE: 500, CLUSTERED: 700, DISEASED: 2600}, 3000, 3, 1.1, -0.1
+    {PATCH: 1600, CLEAN: 1500, SINGLE: 1200, CLUSTERED: 600, DISEASED: 2200, DARKER: 1400, EVEN: 400}, 3000, 3, 1.1, -0.4
 )
-SUBTYPER = Stage({PATCH: 3000}, 0, 2, 1.2, 0)
+SUBTYPER = Stage({PATCH: 1500, DISEASED: 800, DARKER: 200, EVEN: 500}, 0, 2, 1.2, 0)
 _POOL_PER_PLANE = 60
 _HARD_ABOVE = -1.0  # the margin: a clean row beyond it would not change the SVM
 _REFERENCE_TILES = 600
@@ -79,7 +79,11 @@ def fit(examples: Sequence[Example], kernel: str) -> Model:
     tiles = tile_rows([_thinned(example, rng) for example in examples], spotter)
     detector = _two_classes(tiles, DETECTOR, kernel, rng)
     subtypes = np.array([CLASSES.index(SUBTYPES.get(name, NORMAL)) - 1 for name in tiles.names])
-    subtyper = _tuned(tiles, np.flatnonzero(subtypes >= 0), subtypes, SUBTYPER, kernel)
+    typed = [
+        _drawn(tiles, (tiles.sources == source) & (subtypes >= 0), count, rng)
+        for source, count in SUBTYPER.rows.items()
+    ]
+    subtyper = _tuned(tiles, np.concatenate(typed), subtypes, SUBTYPER, kernel)
     reference = {
         name: tiles.features[_drawn(tiles, tiles.sources == source, _REFERENCE_TILES, rng)].astype(
             np.float32

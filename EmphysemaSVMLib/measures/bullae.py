@@ -1,0 +1,51 @@
+"""The holes that are bullae: air spaces over 1 cm wide, with no vessels in them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from EmphysemaSVMLib.anatomy.air_spaces import bullae_among
+from EmphysemaSVMLib.anatomy.anatomy import Anatomy
+from EmphysemaSVMLib.anatomy.sides import SIDES
+from EmphysemaSVMLib.core.arrays import Array, Box, Mask
+from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.measures.holes import SIZES_MM, Holes
+
+_MAX_BULLAE = 50
+
+
+@dataclass(frozen=True)
+class Bulla:
+    diameter_mm: float
+    """Its widest, in the axial plane."""
+    volume_ml: float
+    side: str | None
+    lobe: str | None
+    centre_lps_mm: list[float]
+
+
+def find_bullae(scan: Scan, anatomy: Anatomy, holes: Holes, air_hu: float) -> list[Bulla]:
+    """Largest first."""
+    if not (holes.diameters_mm > SIZES_MM["10_to_20_mm"]).any():
+        return []
+    tissue = ndimage.uniform_filter(scan.hu[holes.cells], (1, 3, 3)) - round(air_hu)
+    lungs = anatomy.sides[holes.cells] > 0
+    spaces = bullae_among(holes.mask, tissue, lungs, holes.cell_mm[1], scan.grid.contiguous)
+    found = [_bulla(anatomy, holes, *space) for space in spaces]
+    return sorted(found, key=lambda bulla: -bulla.volume_ml)[:_MAX_BULLAE]
+
+
+def _bulla(anatomy: Anatomy, holes: Holes, box: Box, own: Mask) -> Bulla:
+    def commonest(labels: Array) -> int:
+        return int(np.bincount(labels[holes.cells][box][own]).argmax())
+
+    voxels, (diameter_mm,), (volume_ml,) = holes.measured(own, [span.start for span in box])
+    lobe = 0 if anatomy.lobes is None else commonest(anatomy.lobes)
+    return Bulla(
+        round(float(diameter_mm), 1),
+        round(float(volume_ml), 2),
+        None if anatomy.contradiction else SIDES[commonest(anatomy.sides) - 1],
+        anatomy.lobe_names[lobe - 1] if lobe else None,
+        np.round(anatomy.grid.point_of(voxels[:, 0]), 1).tolist(),
+    )

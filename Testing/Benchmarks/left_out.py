@@ -1,0 +1,37 @@
+"""Models from the bundled recipe that have each never seen a tenth of the patients and patches."""
+
+from EmphysemaSVMLib import bundled_model, load_model
+from Testing.real_data import readings
+from Tools.models import recipe, sources
+from Tools.models.examples import gather
+
+FOLDS = 10
+
+
+class LeftOut:
+    def __init__(self, folder, reuse=False):
+        """The models are kept in `folder`, and with `reuse` are taken from there."""
+        paths = [folder / f"left-out-{fold}.esvm" for fold in range(FOLDS)]
+        if not reuse:
+            _fit(paths)
+        self.models = [load_model(path) for path in paths]
+        """Model k has not seen block k of the patches either."""
+
+    def __getitem__(self, subject):
+        """A patient that is in no fold was never trained on, and gets the bundled model."""
+        return next((m for m in self.models if subject in m.card["without"]), bundled_model())
+
+
+def _fit(paths):
+    regions, scans = sources.regions(), readings()
+    examples = gather(regions, recipe.SEED)
+    # Dealt out in this order, each fold loses a like share of clean and of diseased scans.
+    subjects = sorted(
+        {region.subject for region in regions},
+        key=lambda name: (scans[name].reading if name in scans else "single slice", name),
+    )
+    for fold, path in enumerate(paths):
+        without = [str(fold), *subjects[fold::FOLDS]]
+        model = recipe.fit(recipe.without(examples, *without), "rbf")
+        model.card["without"] = without
+        model.save(path)
