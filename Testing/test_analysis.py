@@ -41,7 +41,7 @@ def test_labels_are_the_probability_over_one_half(detection):
 def test_probability_has_no_steps_at_tile_borders(detection):
     inside = ndimage.binary_erosion(array(detection.lungs) > 0, np.ones((1, 3, 3)))
     tiles = detection.emphysema.tiles
-    steps = np.abs(np.diff(tiles.on_voxels(0, tiles.box), axis=2))
+    steps = np.abs(np.diff(tiles.on_voxels(tiles.box), axis=2))
     assert steps[inside[tiles.box][..., 1:]].max() < 0.2
 
 

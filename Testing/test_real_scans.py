@@ -3,10 +3,23 @@
 import pytest
 
 from EmphysemaSVMLib import detect, read_ct
-from Testing.Benchmarks.perturbations import PERTURBATIONS
-from Testing.Benchmarks.validation import allowed, percent
-from Testing.real_data import CLEAN_SCANS, EMPHYSEMA_SCANS, clean_stacks
+from EmphysemaSVMLib.core.scan import THICKNESS_KEY
+from EmphysemaSVMLib.reports.table import grade_sentence
+from Testing.Benchmarks import perturbations as altered
+from Testing.Benchmarks.perturbations import PERTURBATIONS, PLACEMENTS
+from Testing.Benchmarks.whole_scans import KEPT, grades, percent
+from Testing.real_data import CLEAN_SCANS, EMPHYSEMA_SCANS, VOLUMES, clean_stacks
 from Tools.models.labels import UNSURE_RIGHT_LUNG
+
+
+def allowed(name, change, plain):
+    """The range that a scan's percentage must stay in."""
+    if change == "mirror":
+        return plain - 0.5, plain + 0.5
+    if name in CLEAN_SCANS:
+        return 0, 3
+    slack = max(3, 0.15 * plain)
+    return plain - slack, plain + slack
 
 
 @pytest.mark.parametrize("name", CLEAN_SCANS + EMPHYSEMA_SCANS)
@@ -16,6 +29,7 @@ def test_a_scan_is_read_rightly_whatever_the_scanner_did(data, name):
     assert percent(found) <= 2 if name in CLEAN_SCANS else percent(found) >= 20
     volumes = [found.results["regions"][side]["volume_ml"] for side in ("right", "left")]
     assert 0.4 < volumes[0] / sum(volumes) < 0.65
+    assert bool(grades(found)) == (name in EMPHYSEMA_SCANS)
     if name == "LIDC-IDRI_0006":
         for side in ("right", "left"):
             assert percent(found, f"{side}_upper") > percent(found, f"{side}_lower")
@@ -24,9 +38,12 @@ def test_a_scan_is_read_rightly_whatever_the_scanner_did(data, name):
         assert paraseptal["emphysema_percent"] < 0.05 * percent(found)
         assert found.findings.regions["both"].classes["panlobular"].emphysema_percent == 0
         assert found.findings.grade.centrilobular == "confluent"
+        assert found.findings.grade.paraseptal == "none" and len(found.findings.bullae) < 3
     for change, perturb in PERTURBATIONS.items():
         low, high = allowed(name, change, percent(found))
-        assert low <= percent(detect(perturb(image))) <= high, change
+        other = detect(perturb(image))
+        assert low <= percent(other) <= high, change
+        assert name in EMPHYSEMA_SCANS or not (grades(other) or other.findings.bullae), change
 
 
 def test_the_ct_kernel_moves_laa_950_but_not_our_figures(data):
@@ -41,4 +58,49 @@ def test_the_ct_kernel_moves_laa_950_but_not_our_figures(data):
 def test_sparse_clean_stacks_stay_clean(data):
     for name, path in clean_stacks().items():
         found = detect(read_ct(path))
-        assert percent(found, "left" if name == UNSURE_RIGHT_LUNG else "both") <= 4, name
+        assert percent(found) <= 4 and not found.findings.bullae, name
+        assert percent(found, "left") <= 2 if name == UNSURE_RIGHT_LUNG else not grades(found), name
+
+
+def test_gas_in_the_chest_wall_changes_nothing(data):
+    found = detect(read_ct(data / "scans" / "QIN-LUNG-CT_LUNG-01-0013"))
+    with_gas = detect(altered.gas_in_the_chest_wall(found))
+    assert (with_gas.scan.hu != found.scan.hu).sum() * found.scan.grid.voxel_ml > 200
+    assert with_gas.percent == pytest.approx(found.percent, abs=0.3)
+
+
+def test_thin_slices_with_gaps_get_no_grade(data, tmp_path):
+    gapped = read_ct(altered.every_fifth_file(data / "scans" / CLEAN_SCANS[0], tmp_path))
+    bare = gapped[:, :, :]
+    bare.EraseMetaData(THICKNESS_KEY)
+    for image in (gapped, bare):
+        grade = detect(image).findings.grade
+        assert (grade.centrilobular, grade.paraseptal, grade.panlobular) == ("none",) * 3
+
+
+@pytest.fixture(scope="module")
+def early(data):
+    image = read_ct(data / "volumes" / f"{VOLUMES[1]}.nrrd")
+    return image, detect(image)
+
+
+def test_the_score_rises_as_tissue_is_lost(early):
+    _, found = early
+    scores = [found.percent, *(detect(altered.tissue_lost(found, k)).percent for k in KEPT)]
+    assert scores == sorted(scores)
+
+
+def test_noise_keeps_the_score_and_withholds_the_grade(early):
+    image, found = early
+    noisy = detect(PERTURBATIONS["noise"](image))
+    assert noisy.percent == pytest.approx(found.percent, rel=0.2)
+    assert "noisy" in [flag.code for flag in noisy.findings.flags]
+    assert grade_sentence(noisy.findings) == "No grade, since the image is too noisy."
+    assert noisy.results["grade"]["centrilobular"] is None
+
+
+def test_where_the_patient_lies_does_not_change_the_grade(early):
+    image, found = early
+    assert grades(found) == {"centrilobular": "moderate"}
+    for name, place in PLACEMENTS.items():
+        assert grades(detect(place(image))) == grades(found), name

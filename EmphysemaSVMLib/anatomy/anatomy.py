@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from EmphysemaSVMLib.anatomy.pleura import depth_mm
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
-from EmphysemaSVMLib.core.arrays import Array, Box, Floats, Mask
+from EmphysemaSVMLib.core.arrays import Array, Box, Mask
 from EmphysemaSVMLib.core.grid import Grid
 from EmphysemaSVMLib.core.morphology import bounding_box
 
@@ -40,7 +39,6 @@ class Anatomy:
     cut_sides: bool = False
     contradiction: str = ""
     """How the chest contradicts the header's orientation. The sides are then unknown."""
-    _depths_mm: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
     def within(self, lungs: Mask) -> "Anatomy":
         lobes = None if self.lobes is None else self.lobes * lungs
@@ -55,10 +53,3 @@ class Anatomy:
         """Around the lungs, with a margin within each slice."""
         margins = (round(_MARGIN_MM / step) for step in self.grid.spacing_mm[1:])
         return bounding_box(self.sides, (0, *margins))
-
-    def depth_mm(self, index: int) -> Floats:
-        """Below the pleura, for the part of one slice that lies in `box`."""
-        if index not in self._depths_mm:
-            sides = self.sides[index][self.box[1:]]
-            self._depths_mm[index] = depth_mm(sides, self.grid.spacing_mm[1:])
-        return self._depths_mm[index]

@@ -122,7 +122,10 @@ def keep_bullae_whole(lobes: Array, sides: Array, coarse: Coarse, air_hu: float)
     tissue, cells, pixel_mm = coarse.hu - round(air_hu), coarse.sample(lobes), coarse.spacing_mm[1]
     for box, own in bullae_among((cells > 0) & (tissue < EMPTY), tissue, cells > 0, pixel_mm, True):
         lobe, voxels = np.bincount(cells[box][own]).argmax(), coarse.voxels_of(box)
-        under = (of[span] - cell.start for of, span, cell in zip(coarse.cell_of, voxels, box, strict=True))
+        under = (
+            of[span] - cell.start
+            for of, span, cell in zip(coarse.cell_of, voxels, box, strict=True)
+        )
         side = RIGHT if lobe < _UPPER[LEFT] else LEFT
         lobes[voxels][dilate(opened(own, 2), 2)[np.ix_(*under)] & (sides[voxels] == side)] = lobe
 

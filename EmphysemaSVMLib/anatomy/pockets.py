@@ -5,7 +5,16 @@ from numpy.typing import NDArray
 
 from EmphysemaSVMLib.anatomy.coarse import Coarse
 from EmphysemaSVMLib.core.arrays import Mask
-from EmphysemaSVMLib.core.morphology import Pieces, between, closed, convex_hull, dilate, erode, pieces_in_3d, rim
+from EmphysemaSVMLib.core.morphology import (
+    Pieces,
+    between,
+    closed,
+    convex_hull,
+    dilate,
+    erode,
+    pieces_in_3d,
+    rim,
+)
 from EmphysemaSVMLib.core.progress import together
 
 _AIR_RANGE_HU = (-1030, -910)

@@ -34,7 +34,9 @@ def classify(
         plane = plane.judged(model.spotter)
         # 3. Another judges each tile, by its texture and by the spots in it.
         channels = _tiles(plane, layout, model, measured)
-        tile_log_odds = np.where(channels[..., 0] > 0, logit(channels[..., 0].clip(1e-6, 1 - 1e-6)), 0)
+        tile_log_odds = np.where(
+            channels[..., 0] > 0, logit(channels[..., 0].clip(1e-6, 1 - 1e-6)), 0
+        )
         holes, sure = draw(plane, layout.per_pixel(tile_log_odds))
         hu = np.rint(plane.hu.clip(max=4095)).astype(np.int16)
         lung_shares = layout.per_tile(plane.lungs).astype(np.float32)

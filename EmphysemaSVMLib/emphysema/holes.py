@@ -12,7 +12,6 @@ from EmphysemaSVMLib.scanner.harmonising import AIR_HU
 CERTAIN = 255
 
 _DRAWN_ABOVE = -1.5  # In lung that is marked, a spot with these log odds is probably a hole.
-_VOID_HU, _VOID_RADIUS_MM = -968, 3.3  # A disc this dark and wide is a hole out to its wall.
 _WALL_MM = 2.2  # Harmonising blurs a wall this far into the hole.
 
 
@@ -25,11 +24,12 @@ def draw(plane: Plane, tile_log_odds: Floats) -> tuple[Mask, Array]:
     log_odds = np.full(hu.shape, -np.inf, np.float32)
     rows, columns, spot = _outlines(plane, np.flatnonzero(plane.spot_log_odds > _DRAWN_ABOVE))
     np.maximum.at(log_odds, (rows, columns), plane.spot_log_odds[spot].astype(np.float32))
-    void = opened(plane.lungs & (hu < _VOID_HU), max(round(_VOID_RADIUS_MM / pixel_mm), 1))
-    log_odds[dilate(void, round(_WALL_MM / pixel_mm))] = np.inf
+    empty = plane.lungs & (hu < AIR_HU + EMPTY)
+    # Where it is more than a speck, empty lung is as sure as its tiles, out to its wall.
+    log_odds[dilate(opened(empty), round(_WALL_MM / pixel_mm))] = np.inf
     drawn, probability = log_odds > -np.inf, np.zeros(hu.shape, np.uint8)
     probability[drawn] = np.rint(CERTAIN * expit(np.minimum(log_odds[drawn], tile_log_odds[drawn])))
-    return drawn | (plane.lungs & (hu < AIR_HU + EMPTY)), probability
+    return drawn | empty, probability
 
 
 def _outlines(plane: Plane, chosen: Ints) -> tuple[Ints, Ints, Ints]:

@@ -67,6 +67,8 @@ class Plane:
     def tiles(self, rows: Ints, columns: Ints, method: Method) -> Tiles:
         size, middle = method.tile_px, (method.tile_px - 1) / 2
         centres = rows + middle, columns + middle
-        near = lesions.around(self.spots, self.spot_log_odds, *centres, self.pixel_mm, self.noise_hu)
+        near = lesions.around(
+            self.spots, self.spot_log_odds, *centres, self.pixel_mm, self.noise_hu
+        )
         hu, counted = (cut(each, rows, columns, size) for each in (self.hu, self.counted))
         return Tiles(hu, counted, near)

@@ -66,7 +66,9 @@ def _cysts(layout: Layout, stack: Stack) -> Mask:
     planes = np.flatnonzero(edge.any(axis=(1, 2)))
     depths_mm = in_threads(lambda index: layout.depth_mm(index)[edge[index]], planes)
     touching, piece = np.concatenate([np.empty(0), *depths_mm]) <= _TOUCHING_MM, pieces[edge]
-    resting = np.bincount(piece, touching, count + 1) > _RESTING_SHARE * np.bincount(piece, None, count + 1)
+    resting = np.bincount(piece, touching, count + 1) > _RESTING_SHARE * np.bincount(
+        piece, None, count + 1
+    )
     cysts, boxes = np.zeros_like(stack.holes), ndimage.find_objects(pieces)
     for label in np.flatnonzero(resting).tolist():
         own = pieces[box := with_ring(boxes[label - 1], layout.pixel_mm)] == label
@@ -76,7 +78,7 @@ def _cysts(layout: Layout, stack: Stack) -> Mask:
 
 
 def _generalised(sides: Array, lung_shares: Floats, disease: Floats) -> Mask:
-    """The tiles of each lung whose lower half is diseased, and at least half as much as the upper."""
+    """The tiles of each lung whose disease is widespread below, and not mainly above."""
     found = np.zeros(sides.shape, bool)
     for lung in (sides == RIGHT, sides == LEFT):
         size, diseased = ((each * lung).sum(axis=(1, 2)) for each in (lung_shares, disease))

@@ -126,7 +126,10 @@ def _predominance(regions: Mapping[str, Figures]) -> str | None:
     for end in ("upper", "lower"):
         if not (zones := [own for name, own in regions.items() if name.endswith(end)]):
             return None
-        marked_ml, all_ml = sum(z.emphysema_ml or 0 for z in zones), sum(z.volume_ml or 0 for z in zones)
+        marked_ml, all_ml = (
+            sum(z.emphysema_ml or 0 for z in zones),
+            sum(z.volume_ml or 0 for z in zones),
+        )
         percents[end] = 100 * marked_ml / all_ml
     less, more = sorted(percents.values())
     if more >= max(2 * less, less + 1):

@@ -16,6 +16,7 @@ from EmphysemaSVMLib.panel.installing import ensure_training_packages
 from EmphysemaSVMLib.panel.recipe_form import RecipeForm
 from EmphysemaSVMLib.panel.widgets import ask_save, fill_rows, use_fixed_font
 from EmphysemaSVMLib.training.recipe import PRESETS
+from EmphysemaSVMLib.training.refining import loss_warning
 from EmphysemaSVMLib.training.summary import card_text
 
 _PLOT_DPI = 64
@@ -52,7 +53,8 @@ class TrainingSection:
         self._ui.reportTabs.currentIndex = 0
         advice = _('Trained. Click "Use this model", then detect again.')
         difference = self._difference(training.model, part(progress, 0.6, 1))
-        self._context.runner.say(f"{advice} {difference}".strip())
+        sentences = loss_warning(training.model.card), advice, difference
+        self._context.runner.say(" ".join(filter(None, sentences)))
 
     def _difference(self, model: Model, progress: Progress) -> str:
         """What the new model would make of the CT on view. Its results stay as they are."""

@@ -127,7 +127,8 @@ def methods(detection: Detection) -> str:
     lungs = "given by a mask" if detection.anatomy.from_user else "segmented automatically"
     spots = (
         "A further support vector machine judged each dark spot by the rings around it. Its odds "
-        "were among the tiles' features, and a spot above the same threshold was counted too. "
+        "were among the tiles' features, and a spot was counted too where both it and the tiles "
+        "on it were above the same threshold. "
     ) * bool(model.spotter)
     if detection.anatomy.fissures:
         lungs += ", and divided into lobes by a shape model and the visible fissures"
@@ -143,7 +144,7 @@ def methods(detection: Detection) -> str:
         f"{harmonised if method.harmonise else ''}resampled to {method.pixel_mm:.3g} mm. "
         f"Tiles of {method.tile_px} × {method.tile_px} pixels, overlapping by "
         f"{found.overlap:.0%}, were described by texture features "
-        f"({', '.join(method.feature_sets)}) and classified by a support vector machine with "
+        f"({', '.join(method.numbered_sets)}) and classified by a support vector machine with "
         f"{_KERNELS[model.detector.kernel.name]} kernel. Calibrated probabilities were averaged "
         "over neighbouring tiles and interpolated to each lung voxel, and voxels above "
         f"{1 - found.sensitivity:.2f} were counted as emphysema. {spots}"

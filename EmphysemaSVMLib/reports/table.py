@@ -109,7 +109,11 @@ def _bullae_sentence(findings: Findings) -> str:
     place = _place(bullae[0])
     where = f" in the {place if bullae[0].lobe == place else place.lower()}" if place else ""
     largest = f"{bullae[0].diameter_mm / 10:.1f} cm{where}."
-    return f"A bulla of {largest}" if len(bullae) == 1 else f"{len(bullae)} bullae, the largest {largest}"
+    return (
+        f"A bulla of {largest}"
+        if len(bullae) == 1
+        else f"{len(bullae)} bullae, the largest {largest}"
+    )
 
 
 def _place(bulla: Bulla) -> str | None:

@@ -19,7 +19,6 @@ _ALIKE_WITHIN = (8.0, 0.05, 0.12, 0.3)  # HU, mm², and the logarithms of noise 
 _USUAL_BLUR_MM2 = 0.25  # A medium CT kernel stands in where an image is too small to measure.
 _MAX_BLUR_MM2 = 0.9  # More than this is the dome of the diaphragm, not the CT kernel.
 _ENHANCED_BELOW_MM2 = 0.4
-_MEASURED_NOISE_SHARE = 0.4  # `noise_hu` reports this share of the true noise variance.
 _PADDING_HU = -1100  # Padding is raised to this, so that it does not darken its neighbours.
 
 
@@ -31,13 +30,19 @@ class Harmonising:
     thickness_exponent: float
     floor_hu: float = AIR_HU
     """Nothing is emptier than air, and an SVM must not meet what it never saw."""
+    measured_noise_share: float = 0.4
+    """The share of the true noise variance that `noise_hu` reports."""
     blotch_weight: float = 0
     """`noise_hu` misses much of a blotchy noise. This makes up for it, where noise is severe."""
     target_blur_mm2: float = 1.3
     """This is softer than any chest CT kernel, since smoothing is safe and sharpening is not."""
 
 
-HARMONISINGS = {1: Harmonising(5, 0.22, -np.inf), 2: Harmonising(5, 0.17), 3: Harmonising(3, 0.17, blotch_weight=9)}
+HARMONISINGS = {
+    1: Harmonising(5, 0.22, -np.inf),
+    2: Harmonising(5, 0.17),
+    3: Harmonising(3, 0.17, measured_noise_share=0.32, blotch_weight=7),
+}
 """A model names the one that it learnt from, so a released one never changes."""
 
 
@@ -89,13 +94,12 @@ class Corrections:
         excess = max((measured.noise_hu or 0) ** 2 - how.reference_noise_hu**2, 0)
         # Anatomy can pass for coarse noise, but not for both kinds at once.
         blotches = max(min(measured.noise_hu or 0, measured.coarse_noise_hu or 0), NOISY_HU)
-        excess = excess / _MEASURED_NOISE_SHARE + how.blotch_weight * (blotches**2 - NOISY_HU**2)
+        excess = excess / how.measured_noise_share + how.blotch_weight * (blotches**2 - NOISY_HU**2)
         return cls(
             hu_scale=AIR_HU / (measured.air_hu or AIR_HU),
             smoothing_mm=math.sqrt(max(how.target_blur_mm2 - blur, 0)),
             noise_removed_hu=math.sqrt(excess),
-            contrast_gain=max((measured.thickness_mm or 0) / SLAB_MM, 1)
-            ** how.thickness_exponent,
+            contrast_gain=max((measured.thickness_mm or 0) / SLAB_MM, 1) ** how.thickness_exponent,
         )
 
 

@@ -43,7 +43,8 @@ def around(
     down, across = rows[:, None] - spots.rows[likely], columns[:, None] - spots.columns[likely]
     apart = (down**2 + across**2).astype(np.float32) * np.float32(-0.5 * pixel_mm**2)
     central, near, wide = (
-        np.exp(np.maximum(apart / np.float32(mm**2), -30)) for mm in (_CENTRAL_MM, _NEAR_MM, _WIDE_MM)
+        np.exp(np.maximum(apart / np.float32(mm**2), -30))
+        for mm in (_CENTRAL_MM, _NEAR_MM, _WIDE_MM)
     )
     emptied = sure * spots.loss[likely] * spots.radius_mm[likely]
     best = [(w * (log_odds + _LIMIT_LOG_ODDS)).max(axis=1, initial=0) for w in (central, near)]

@@ -13,7 +13,7 @@ _RELEASED = {f"{name}/{n}" for name, latest in LATEST.items() for n in range(1, 
 
 @dataclass(frozen=True)
 class Texture:
-    feature_sets: tuple[str, ...] = ("density", "holes", "lesions")
+    feature_sets: tuple[str, ...] = ("glrlm", "density", "holes", "lesions")
     """A bare name means the latest version. An earlier one is written as in "lesions/1"."""
     tile_px: int = 20
     pixel_mm: float | None = 1.1

@@ -13,6 +13,8 @@ from EmphysemaSVMLib.svm.search import NO_FOLD
 from EmphysemaSVMLib.training.plan import Plan
 from EmphysemaSVMLib.training.recipe import Recipe
 
+_MOST_LOST_POINTS = 10
+
 
 def is_local(recipe: Recipe) -> bool:
     """Other kernel parameters, or a search for them, need the whole SVM to be fitted again."""
@@ -67,10 +69,13 @@ def changes(before: Model, after: Model, features: Floats, diseased: Ints) -> di
         f"painted_{name}": features[diseased == k] for k, name in enumerate(("normal", "diseased"))
     }
     sets |= {f"reference_{name}": vectors for name, vectors in reference.items()}
-    like = features[0, len(detector.mean) :]
+    scans = np.unique(features[:, len(detector.mean) :], axis=0)
     for name, vectors in reference.items():
-        sets[f"reference_{name}_in_a_like_scan"] = np.hstack(
-            [vectors, np.tile(like, (len(vectors), 1))]
+        # Of the scans that the examples came from, this is the one in which most goes wrong.
+        in_scans = [np.hstack([vectors, np.tile(like, (len(vectors), 1))]) for like in scans]
+        sets[f"reference_{name}_in_a_like_scan"] = max(
+            in_scans,
+            key=lambda own: np.sum((after.detector.log_odds(own) > 0) == (name == "normal")),
         )
     return {
         name: {
@@ -83,3 +88,15 @@ def changes(before: Model, after: Model, features: Floats, diseased: Ints) -> di
         for name, vectors in sets.items()
         if len(vectors)
     }
+
+
+def loss_warning(card: dict[str, Any]) -> str:
+    """Says so if refining made the model miss much of the disease that it knew. Else empty."""
+    known = card.get("changes", {}).get("reference_diseased_in_a_like_scan")
+    if not known or known["before"] - known["after"] <= _MOST_LOST_POINTS:
+        return ""
+    return (
+        f"Warning: in scans like your examples, this model finds {known['after']:.0f}% of known "
+        f"emphysema, down from {known['before']:.0f}%. Check that what you painted as normal is "
+        "normal, or paint some emphysema too."
+    )

@@ -7,6 +7,7 @@ from EmphysemaSVMLib.core.errors import EmphysemaSVMError, require_type
 from EmphysemaSVMLib.emphysema.model import Model
 from EmphysemaSVMLib.reports.table import as_text
 from EmphysemaSVMLib.svm.scores import SCORES
+from EmphysemaSVMLib.training.refining import loss_warning
 
 _SYMBOLS = {"C": "C", "sigma": "σ", "gamma": "γ", "delta": "δ", "degree": "degree"}
 
@@ -62,9 +63,10 @@ def _card_text(model: Model) -> str:
     assert method.window_hu is not None
     lines = [
         f"{model.name} ({model.fingerprint})",
+        *filter(None, [loss_warning(card)]),
         f"Classes: {', '.join(model.classes)}",
         parameters_text(model),
-        f"Features: {', '.join(method.feature_sets)}; {method.grey_levels} grey levels from "
+        f"Features: {', '.join(method.numbered_sets)}; {method.grey_levels} grey levels from "
         f"{method.window_hu[0]:.0f} to {method.window_hu[1]:.0f} HU",
         f"Tiles: {method.tile_px} pixels of {method.pixel_mm:.3g} mm, "
         + ("harmonised" if method.harmonise else "not harmonised"),

@@ -128,9 +128,7 @@ def crop_plane(
     """The plane, and what is painted on it."""
     assert method.pixel_mm is not None
     hu, measured = (crop.slab, region.measured) if method.harmonise else (crop.hu, None)
-    harmoniser = Harmoniser(
-        hu.shape, region.spacing_mm, method.pixel_mm, measured, method.scanner
-    )
+    harmoniser = Harmoniser(hu.shape, region.spacing_mm, method.pixel_mm, measured, method.scanner)
     plane = Plane.of(hu, crop.lungs, harmoniser, method)
     if inside:
         plane = replace(plane, counted=plane.counted & harmoniser.mask(crop.painted))
@@ -151,9 +149,7 @@ def tile_starts(
     # Measured against the image, so that a patch smaller than a tile still counts.
     area = min(size, plane.hu.shape[0]) * min(size, plane.hu.shape[1]) / size**2
     share = tiles.means(plane.counted, rows, columns, size)
-    row, column = np.nonzero(
-        chosen & (share > 0 if inside else share / area >= MIN_SHARE)
-    )
+    row, column = np.nonzero(chosen & (share > 0 if inside else share / area >= MIN_SHARE))
     return rows[row], columns[column]
 
 

@@ -1,5 +1,6 @@
 """Labelled tiles to a tuned model and its report."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
@@ -12,6 +13,7 @@ from EmphysemaSVMLib.core.classes import EMPHYSEMA, MAX_CLASSES, NORMAL, is_cert
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError, require_extra, require_type
 from EmphysemaSVMLib.core.progress import Progress, part, silent
 from EmphysemaSVMLib.core.version import __version__
+from EmphysemaSVMLib.emphysema.method import Method
 from EmphysemaSVMLib.emphysema.model import Model, bundled_model
 from EmphysemaSVMLib.svm.classifier import Classifier
 from EmphysemaSVMLib.svm.fitting import Samples, TrainingPart
@@ -21,7 +23,7 @@ from EmphysemaSVMLib.texture.features import features, fitted_window
 from EmphysemaSVMLib.training.evaluation import score_tiles, subtypes_in
 from EmphysemaSVMLib.training.plan import Plan, plan
 from EmphysemaSVMLib.training.recipe import Recipe, checked_recipe
-from EmphysemaSVMLib.training.refining import changes, is_local, refined
+from EmphysemaSVMLib.training.refining import changes, is_local, loss_warning, refined
 from EmphysemaSVMLib.training.regions import Region, checked_regions
 from EmphysemaSVMLib.training.tiling import LabelledTiles, label_tiles
 
@@ -51,9 +53,10 @@ def train(
     )
     check_classes(regions, recipe.refine)
     base = (base or bundled_model(recipe.kernel)) if recipe.refine else None
-    if base and (recipe.method.choices(), recipe.kernel) != (
-        base.method.choices(),
-        base.detector.kernel.name,
+    # A method that was left at its defaults asks for nothing, so the base's own is used.
+    if base and (
+        recipe.kernel != base.detector.kernel.name
+        or recipe.method.choices() not in (base.method.choices(), Method().choices())
     ):
         raise EmphysemaSVMError(
             f'Refining "{base.name}" needs its own features, tiles and SVM kernel. '
@@ -137,6 +140,8 @@ def train_tiles(
             "changes": changes(base, model, labelled.in_scans(features_for(training)), diseased)
         }
         model = replace(model, card=card, reference=base.reference)
+        if warning := loss_warning(card):
+            logging.getLogger(__name__).warning(warning)
     report = {**model.summary(), "settings": method.choices(), **card}
     return Training(model, report | {"search": [_row(outcome) for outcome in outcomes]}, held_out)
 

@@ -1,7 +1,11 @@
 """Lesions put into a whole clean scan. Training simulates its own, differently, slice by slice."""
 
+from functools import cache
+
 import numpy as np
 from scipy import ndimage
+
+from EmphysemaSVMLib.anatomy import pleura
 
 _FINE_MM = 0.35
 _BLUR_MM = 0.6
@@ -26,25 +30,25 @@ def sphere(shape, spacing_mm, centre, radius_mm):
     return box, fine.reshape(cells).mean(axis=(1, 3, 5))
 
 
-def insert(found, kind, count=100, seed=0):
-    """The HU with "holes" or "cysts" in lung of -880 to -780 HU, and the voxels of each."""
+def insert_cysts(found, count=100, seed=0):
+    """The HU with subpleural cysts in lung of -880 to -780 HU, and the voxels of each."""
     rng, anatomy = np.random.default_rng(seed), found.anatomy
     hu, spacing_mm = found.scan.hu.astype(np.float32), np.array(found.scan.grid.spacing_mm)
     lungs, corner = anatomy.sides > 0, np.array([span.start for span in anatomy.box])
     inside = np.argwhere(lungs[::1, ::2, ::2]) * (1, 2, 2)
     centres, lesions = [], []
+    depths_mm = cache(lambda k: pleura.depth_mm(anatomy.sides[k][anatomy.box[1:]], spacing_mm[1:]))
     for at in inside[rng.integers(len(inside), size=200 * count)]:
-        radius_mm = rng.uniform(1.5, 4) if kind == "holes" else rng.uniform(2.5, 5)
-        depth_mm = anatomy.depth_mm(at[0])[tuple(at[1:] - corner[1:])]
-        placed = depth_mm > radius_mm + 4 if kind == "holes" else abs(depth_mm - radius_mm) < 0.7
+        radius_mm = rng.uniform(2.5, 5)
+        depth_mm = depths_mm(at[0])[tuple(at[1:] - corner[1:])]
+        placed = abs(depth_mm - radius_mm) < 0.7
         if not placed or any(np.linalg.norm((at - c) * spacing_mm) < _APART_MM for c in centres):
             continue
         box, share = sphere(hu.shape, spacing_mm, at + rng.uniform(-0.5, 0.5, 3), radius_mm)
         own = (share > share.max() / 2) & lungs[box]
         if not own.any() or not -880 < np.median(hu[box][own]) < -780:
             continue
-        taken = rng.uniform(0.3, 0.6) if kind == "holes" else 1
-        hu[box] -= taken * share * lungs[box] * (np.median(hu[box][own]) + 1000)
+        hu[box] -= share * lungs[box] * (np.median(hu[box][own]) + 1000)
         centres.append(at)
         lesions.append((box, own))
         if len(lesions) == count:

@@ -1,5 +1,7 @@
 """Models from the bundled recipe that have each never seen a tenth of the patients and patches."""
 
+from dataclasses import replace
+
 from EmphysemaSVMLib import bundled_model, load_model
 from Testing.real_data import readings
 from Tools.models import recipe, sources
@@ -30,8 +32,8 @@ def _fit(paths):
         {region.subject for region in regions},
         key=lambda name: (scans[name].reading if name in scans else "single slice", name),
     )
-    for fold, path in enumerate(paths):
-        without = [str(fold), *subjects[fold::FOLDS]]
-        model = recipe.fit(recipe.without(examples, *without), "rbf")
-        model.card["without"] = without
-        model.save(path)
+    folds = [[str(fold), *subjects[fold::FOLDS]] for fold in range(FOLDS)]
+    for path, without, (model,) in zip(
+        paths, folds, recipe.fit_each(examples, folds, ["rbf"]), strict=True
+    ):
+        replace(model, card={"without": without}).save(path)

@@ -1,8 +1,14 @@
 """What another scanner or protocol might have made of the same chest."""
 
+import shutil
+
 import numpy as np
+import pydicom
 import SimpleITK as sitk
 from scipy import fft, ndimage
+
+from EmphysemaSVMLib.core.morphology import between, dilate, erode
+from EmphysemaSVMLib.core.scan import THICKNESS_KEY
 
 _PADDING_BELOW_HU = -1500
 
@@ -88,3 +94,63 @@ PERTURBATIONS = {
     "-20 HU": _on_pixels(lambda hu, mm: hu - 20),
     "mirror": _mirrored,
 }
+
+
+def _turned(image):
+    centre = image.TransformContinuousIndexToPhysicalPoint([n / 2 for n in image.GetSize()])
+    turn = sitk.Euler3DTransform(centre, 0, 0, np.radians(3))
+    return sitk.Resample(
+        sitk.Clamp(image, lowerBound=-1024), turn, useNearestNeighborExtrapolator=True
+    )
+
+
+PLACEMENTS = {"crop": lambda image: image[1:, 1:], "turn": _turned, "mirror": _mirrored}
+"""These change nothing of the patient or of the scanner."""
+
+
+def with_header(image, copy):
+    """With the header's facts, such as the slice thickness."""
+    for key in image.GetMetaDataKeys():
+        copy.SetMetaData(key, image.GetMetaData(key))
+    return copy
+
+
+def _as_image(found, hu):
+    image = found.scan.grid.to_image(np.rint(hu).astype(np.int16))
+    if thickness_mm := found.scan.acquisition.thickness_mm:
+        image.SetMetaData(THICKNESS_KEY, str(thickness_mm))
+    return image
+
+
+def tissue_lost(found, kept):
+    """The parenchyma keeps this share of its tissue, everywhere."""
+    hu = found.scan.hu.astype(np.float32)
+    return _as_image(found, hu - (1 - kept) * (hu + 1000).clip(0, 300) * (found.anatomy.sides > 0))
+
+
+def gas_in_the_chest_wall(found):
+    """Bubbles in the soft tissue in front of the lungs, no nearer to them than 12 mm."""
+    hu, lungs, mm = found.scan.hu.copy(), found.anatomy.sides > 0, found.scan.grid.spacing_mm[1]
+    bubbles = ndimage.gaussian_filter(_white(hu.shape), (1, 2 / mm, 2 / mm))
+    bubbles = bubbles > bubbles.std() / 2
+    front = np.arange(hu.shape[1])[:, None] < ndimage.center_of_mass(lungs)[1]
+    for index in np.flatnonzero(lungs.sum(axis=(1, 2)) * mm**2 > 3000):
+        under_skin = erode(hu[index] > -300, round(5 / mm)) & (hu[index] < 100)
+        apart = ~dilate(lungs[index], round(12 / mm)) & ~between(lungs[index], 1)
+        hu[index][under_skin & apart & front & bubbles[index]] = -990
+    return _as_image(found, hu)
+
+
+def every_fifth_file(study, out):
+    """A DICOM study of thin slices with gaps between them, as in classic high-resolution CT."""
+    headers = {
+        path: pydicom.dcmread(path, stop_before_pixels=True) for path in study.rglob("*.dcm")
+    }
+    heights = {
+        path: float(own.ImagePositionPatient[2])
+        for path, own in headers.items()
+        if own.Modality == "CT"
+    }
+    for number, path in enumerate(sorted(heights, key=heights.get)[::5]):
+        shutil.copy(path, out / f"{number}.dcm")
+    return out

@@ -63,7 +63,7 @@ def report(models):
     clean, ill = patients()
     found, rows = {name: detect(image) for name, image in (clean | ill).items()}, []
     for name, image in (clean | ill).items():
-        base = models.get(name, found[name].model)
+        base = models[name]
         refined, mended = one_correction(
             name, image, base, "normal" if name in clean else "emphysema"
         )

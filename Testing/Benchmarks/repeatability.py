@@ -18,7 +18,7 @@ from EmphysemaSVMLib import detect, read_ct
 from EmphysemaSVMLib.measures.change import INCREASE, changes
 from EmphysemaSVMLib.measures.limits import ALIKE, LIMITS, LOBE, UNLIKE, Limit
 from Testing.Benchmarks.insertions import sphere
-from Testing.Benchmarks.perturbations import PERTURBATIONS
+from Testing.Benchmarks.perturbations import PERTURBATIONS, with_header
 from Testing.real_data import CLEAN_SCANS, DATA, EMPHYSEMA_SCANS
 
 MARGIN = 1.25  # over the largest difference seen, since five patients are few
@@ -90,10 +90,7 @@ def measure(name):
     found = detect(image := read_ct(DATA / "scans" / name))
     results = {PLAIN: found.results}
     for change, copy in copies(name, image, found):
-        if change != "5 mm":
-            for key in image.GetMetaDataKeys():
-                copy.SetMetaData(key, image.GetMetaData(key))
-        results[change] = detect(copy).results
+        results[change] = detect(copy if change == "5 mm" else with_header(image, copy)).results
     return results
 
 

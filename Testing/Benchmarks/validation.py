@@ -1,6 +1,6 @@
 """Every accuracy figure of the model card: python -m Testing.Benchmarks.validation DIR
 
-Prints each figure beside its target, and draws a contact sheet and the README's picture in DIR.
+Prints each figure beside its target, and draws each patient and the README's picture in DIR.
 No patient is scored by a model that learnt from that patient.
 """
 
@@ -8,107 +8,109 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+import pydicom
 
-from EmphysemaSVMLib import detect, read_ct
-from EmphysemaSVMLib.reports import overlay
-from EmphysemaSVMLib.reports.table import as_text
-from EmphysemaSVMLib.svm.kernels import PARAMETERS
-from Testing.Benchmarks import lobe_scores, refining
-from Testing.Benchmarks.early_disease import early_disease, left_out_models
-from Testing.Benchmarks.perturbations import PERTURBATIONS
-from Testing.real_data import CLEAN_SCANS, DATA, EMPHYSEMA_SCANS
-from Tools.models import recipe
+from EmphysemaSVMLib import EmphysemaSVMError, bundled_model, detect, read_ct
+from Testing import odd_chests as odd
+from Testing.Benchmarks import graded, lobe_scores, refining
+from Testing.Benchmarks.insertions import insert_cysts
+from Testing.Benchmarks.left_out import LeftOut
+from Testing.Benchmarks.pictures import patient_sheet
+from Testing.Benchmarks.whole_scans import as_they_are, changed, report
+from Testing.io.odd_files import Chest
+from Testing.real_data import CLEAN_SCANS, FURTHER, VOLUMES, readings
+from Tools.models import labels, recipe
 from Tools.models.examples import gather
 
-
-def percent(detection, region="both"):
-    return detection.results["regions"][region]["emphysema_percent"]
-
-
-def allowed(name, change, plain):
-    """The range that a scan's percentage must stay in."""
-    if change == "mirror":
-        return plain - 0.5, plain + 0.5
-    if name in CLEAN_SCANS:
-        return 0, 3
-    slack = max(3, 0.15 * plain)
-    return plain - slack, plain + slack
+PARASEPTAL_LABEL = 4
+FOUND_SHARE = 0.25  # A simulated lesion is found if this share of its voxels is marked.
 
 
-def report(what, figure, target, met):
-    print(f"{'met   ' if met else 'MISSED'} {what}: {figure} (target {target})", flush=True)
+def clinicians(models, folder):
+    """No model has learnt from these slices, so the bundled one scores them."""
+    print(graded.table(FURTHER / "graded-watched", bundled_model()))
 
 
-def whole_scans(examples, models, folder):
-    found, rows, misses = {}, [], []
-    for name in CLEAN_SCANS + EMPHYSEMA_SCANS:
-        image = read_ct(DATA / "scans" / name)
-        found[name] = detect(image, models.get(name))
-        plain = percent(found[name])
-        changed = {
-            key: percent(detect(change(image), models.get(name)))
-            for key, change in PERTURBATIONS.items()
-        }
-        for key, value in changed.items():
-            low, high = allowed(name, key, plain)
-            misses += [] if low <= value <= high else [f"{name} after {key}"]
-        both = found[name].results["regions"]["both"]
-        laa = both["laa950_percent"], both["harmonised_laa950_percent"]
-        rows.append([name, *laa, plain, *changed.values()])
-    print(as_text(["Scan", "LAA-950", "harmonised", "emphysema", *PERTURBATIONS], rows))
-
-    clean, diseased = (
-        [percent(found[n]) for n in names] for names in (CLEAN_SCANS, EMPHYSEMA_SCANS)
-    )
-    report("highest clean scan", max(clean), "≤ 2", max(clean) <= 2)
-    report("lowest emphysema scan", min(diseased), "≥ 20", min(diseased) >= 20)
-    report("CT kernel pair", f"{(gap := abs(clean[1] - clean[2])):.2f}", "≤ 1", gap <= 1)
-    for side in ("right", "left"):
-        upper, lower = (percent(found["LIDC-IDRI_0006"], f"{side}_{t}") for t in ("upper", "lower"))
-        report(f"LIDC-IDRI_0006 {side} upper third", upper, f"> {lower}", upper > lower)
-    report("changed scans out of range", ", ".join(misses) or "none", "none", not misses)
-    contact_sheet(found).save(folder / "contact-sheet.png")
-    overlay.overview(found["LIDC-IDRI_0006"]).save(folder / "result.png", optimize=True)
+def single_slices(models, folder):
+    scores = {"clean": [], "diseased": []}
+    for path in sorted((FURTHER / "TCGA-slices").glob("*.dcm")):
+        patient, number = pydicom.dcmread(path).PatientID, int(path.name.split("_")[1])
+        try:
+            found = detect(read_ct(path), models[patient])
+        except EmphysemaSVMError:  # A third of them show no lung.
+            continue
+        patient_sheet(found, f"{number}, {patient}").save(folder / f"TCGA-slice-{number:02}.png")
+        if sides := labels.CLEAN_SLICES.get(number):
+            own = found.emphysema.labels[np.isin(found.anatomy.sides, sides)]
+            scores["clean"].append(100 * np.mean(own > 1))
+        elif number in labels.DISEASED_SLICES:
+            scores["diseased"].append(found.percent)
+    for kind, own in scores.items():
+        spread = np.percentile(own, [0, 50, 100]).round(1)
+        print(f"{len(own)} {kind} single slices, least, median and most: {spread}")
 
 
-def contact_sheet(found):
-    rows = []
-    for name, detection in found.items():
-        views = [overlay.axial(detection, index) for index in overlay.axial_slices(detection, 3)]
-        row = Image.fromarray(np.hstack([*views, overlay.coronal(detection, 0.6)]))
-        title, font = f"{name}: {percent(detection):.1f}%", ImageFont.load_default(20)
-        ImageDraw.Draw(row).text((6, 4), title, "yellow", font, stroke_width=2, stroke_fill="black")
-        rows.append(row)
-    return Image.fromarray(np.vstack(rows))
+def simulated(models, folder):
+    bullae, noise, cysts = [], [], []
+    for name in (*CLEAN_SCANS[:2], VOLUMES[-1]):
+        chest = Chest(read_ct(readings()[name].path))
+
+        def run(hu, chest=chest, name=name):
+            return detect(odd.image_of(chest, hu), models[name])
+
+        hu, inside = odd.bulla(chest)
+        bullae.append(round(100 * float(np.mean(run(hu).emphysema.labels[inside] > 1)), 1))
+        noise += [run(change(chest)).percent for change in (odd.blotchy_noise, odd.streaks)]
+        hu, inserted = insert_cysts(chest.found)
+        found = run(hu).emphysema.labels
+        marks = found > 1, found == PARASEPTAL_LABEL
+        cysts += [[m[box][own].mean() > FOUND_SHARE for m in marks] for box, own in inserted]
+    marked, paraseptal = 100 * np.mean(cysts, axis=0)
+    report("simulated bullae", bullae, 95, min(bullae) >= 95)
+    report("simulated cysts", f"{marked:.1f}, as paraseptal {paraseptal:.1f}", 85, marked >= 85)
+    report("blotchy noise and streaks", noise, 2, max(noise) <= 2)
 
 
-def other_kernels(examples, models, folder):
-    scans = [read_ct(DATA / "scans" / name) for name in CLEAN_SCANS + EMPHYSEMA_SCANS]
-    fitted = {k: recipe.fit(recipe.without(examples, *EMPHYSEMA_SCANS), k) for k in PARAMETERS}
-    rows = [[k, *(percent(detect(scan, model)) for scan in scans)] for k, model in fitted.items()]
-    print(as_text(["SVM kernel", *CLEAN_SCANS, *EMPHYSEMA_SCANS], rows))
+def patches(models, folder):
+    examples = [each for each in gather([], recipe.SEED) if each.original]
+    parts = [recipe.patch_channels(examples, model, k) for k, model in enumerate(models.models)]
+    names, channels = map(np.concatenate, zip(*parts, strict=True))
+    in_order = sorted(examples, key=lambda example: int(example.subject))
+    darkest = np.array([-np.percentile(example.plane.hu, 1) for example in in_order])
+    for title, scores in (("ours", channels[:, 0]), ("the darkest pixels", darkest)):
+        found = scores[names == "CL1"] > np.percentile(scores[names == "NT"], 97)
+        print(f"Mild centrilobular patches at 97% specificity, {title}: {100 * found.mean():.1f}")
+    groups = {
+        "normal": names == "NT",
+        "mild": names == "CL1",
+        "other": ~np.isin(names, ["NT", "CL1"]),
+    }
+    for title, own in groups.items():
+        print(f"Marked by default, {title} patches: {100 * np.mean(channels[own, 0] > 0.5):.1f}")
 
 
-def lobes(examples, models, folder):
+def lobes(models, folder):
     lobe_scores.report()
 
 
-def refinements(examples, models, folder):
+def refinements(models, folder):
     refining.report(models)
 
 
 PARTS = {
-    part.__name__: part for part in (whole_scans, other_kernels, early_disease, lobes, refinements)
-}
+    part.__name__: part
+    for part in (
+        clinicians, as_they_are, single_slices, changed, simulated, patches, lobes, refinements,
+    )
+}  # fmt: skip
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, metavar="DIR")
     parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
+    parser.add_argument("--reuse", action="store_true", help="take the left-out models from DIR")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    examples = gather(recipe.SEED)
-    models = left_out_models(examples)
+    left_out = LeftOut(arguments.folder, arguments.reuse)
     for part in arguments.only:
-        PARTS[part](examples, models, arguments.folder)
+        PARTS[part](left_out, arguments.folder)

@@ -5,10 +5,10 @@ import pytest
 import SimpleITK as sitk
 
 from EmphysemaSVMLib import detect, load_model, read_ct
-from EmphysemaSVMLib.emphysema.holes import continuing
-from EmphysemaSVMLib.emphysema.method import Drawing
+from EmphysemaSVMLib.reports.table import grade_sentence
 from Testing import odd_chests as odd
-from Testing.Benchmarks.insertions import insert
+from Testing.Benchmarks.insertions import insert_cysts
+from Testing.Benchmarks.perturbations import tissue_lost
 from Testing.io.odd_files import Chest
 from Testing.real_data import ROOT
 
@@ -18,16 +18,6 @@ array = sitk.GetArrayFromImage
 @pytest.fixture(scope="module")
 def chest(data):
     return Chest(read_ct(data / "scans" / "Lung-PET-CT-Dx_A0001_B"))
-
-
-def test_a_wide_cyst_in_one_plane_alone_is_none():
-    real, sheet = np.zeros((2, 5, 80, 80), bool)
-    real[:2, :30, :30] = real[3, 70:75, 70:75] = sheet[3, :40, 35:65] = True
-    both = real | sheet
-    assert np.array_equal(continuing(both, both, 3, 1.1, Drawing()), real)
-    assert np.array_equal(continuing(both, both, 20, 1.1, Drawing()), both)
-    around_small_holes = continuing(both, real, 3, 1.1, Drawing())
-    assert np.array_equal(around_small_holes, both)
 
 
 def test_a_clean_scan_has_no_grade(chest):
@@ -53,7 +43,7 @@ def test_a_bulla_is_marked_however_dark_and_listed(chest, bulla_hu):
 
 
 def test_subpleural_cysts_are_paraseptal(chest):
-    hu, cysts = insert(chest.found, "cysts")
+    hu, cysts = insert_cysts(chest.found)
     found = detect(odd.image_of(chest, hu))
     labels = array(found.labels)
     assert np.mean([(labels[box][own] == 4).mean() > 0.25 for box, own in cysts]) >= 0.85
@@ -90,3 +80,21 @@ def test_a_version_1_model_draws_holes_too(phantom):
     model = load_model(ROOT / "Testing" / "stored" / "version-1-bundled.esvm")
     holes = array(detect(phantom.image, model).holes) > 0
     assert holes.any() and (array(phantom.image)[holes] < -900).mean() > 0.9
+
+
+def test_even_dark_lung_is_panlobular_in_every_slice(chest):
+    found = detect(tissue_lost(chest.found, 0.3))
+    labels = array(found.labels)
+    assert found.percent > 60 and (labels == 3).sum() > 0.99 * (labels > 1).sum()
+    assert grade_sentence(found.findings) == "Severe panlobular emphysema, diffuse."
+
+
+def test_a_real_bulla_is_one_bulla_in_one_lobe_and_the_headline_names_it(data):
+    found = detect(read_ct(data / "volumes" / "LCTSC-Test-S1-203.nrrd"))
+    (bulla,) = [own for own in found.findings.bullae if own.volume_ml > 10]
+    assert bulla.volume_ml > 200 and bulla.lobe == "right_middle"
+    assert "cm in the right middle lobe." in grade_sentence(found.findings)
+    # On this slice the lungs' shape alone would put a third of it in the lower lobe.
+    air = (found.scan.hu[22] < -975) & (found.anatomy.sides[22] == 1)
+    assert (found.anatomy.lobes[22][air] == 2).mean() > 0.9
+    assert (found.emphysema.labels[22][air] == 4).mean() > 0.95

@@ -6,12 +6,12 @@ from EmphysemaSVMLib import chest_phantom
 from EmphysemaSVMLib.anatomy.pleura import depth_mm
 from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.scanner import measuring
-from EmphysemaSVMLib.scanner.harmonising import Corrections, Harmoniser, Harmonising, Measured
+from EmphysemaSVMLib.scanner.harmonising import HARMONISINGS, Corrections, Harmoniser, Measured
 from EmphysemaSVMLib.scanner.slabs import slab, slab_centres
 from Testing.images import scan_of
 
 SPACING = (10.0, 1.0, 1.0)
-HOW = Harmonising()
+HOW = HARMONISINGS[max(HARMONISINGS)]
 
 
 @pytest.fixture(scope="module")

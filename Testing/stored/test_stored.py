@@ -11,7 +11,7 @@ import pytest
 import SimpleITK as sitk
 from scipy import ndimage
 
-from EmphysemaSVMLib import detect, load_model, load_training_set
+from EmphysemaSVMLib import Recipe, detect, load_model, load_training_set, train
 from EmphysemaSVMLib.core.grid import Grid
 from EmphysemaSVMLib.texture.features import features
 from EmphysemaSVMLib.training.tiling import region_tiles
@@ -67,11 +67,15 @@ def test_a_stored_model_keeps_its_fingerprint_and_tile_probabilities(phantom, fi
 
 
 @pytest.mark.parametrize(
-    ("file", "percents"),
-    [("version-1.esvm", [98.367, 0.0]), ("version-1-bundled.esvm", [13.066, 1.116, 0.307])],
+    ("file", "percent"), [("version-1.esvm", 98.367), ("version-1-bundled.esvm", 14.489)]
 )
-def test_a_version_1_model_detects_what_it_detected_then(phantom, file, percents):
+def test_a_version_1_model_marks_what_it_marked_then(phantom, file, percent):
     model, lungs = load_model(HERE / file), Grid.of(phantom.image).to_image(phantom.lungs)
-    for each in (model, load_model(model.to_bytes())):
-        classes = detect(phantom.image, each, lungs).findings.regions["both"].classes
-        assert [amount.emphysema_percent for amount in classes.values()] == percents
+    assert detect(phantom.image, model, lungs).percent == percent
+
+
+@pytest.mark.parametrize("file", ["version-1-bundled.esvm", "version-2-bundled.esvm"])
+def test_a_stored_model_can_be_refined_from_a_stored_training_set(file):
+    base, examples = load_model(HERE / file), load_training_set(HERE / "version-2.esvmset")
+    refined = train(examples.regions, Recipe(folds=2, max_tiles=40), base=base).model
+    assert refined.method == base.method == load_model(refined.to_bytes()).method

@@ -3,6 +3,7 @@ import pytest
 
 from EmphysemaSVMLib.texture import density, holes
 from EmphysemaSVMLib.texture.texture import Texture
+from EmphysemaSVMLib.texture.tiles import Tiles
 
 Y, X = np.indices((20, 20)) - 9.5
 MASK = np.ones((1, 20, 20), bool)
@@ -10,7 +11,7 @@ MASK = np.ones((1, 20, 20), bool)
 
 def named(dark, lung_hu=-860):
     hu = ((lung_hu + 1040) * (1 - 0.6 * dark) - 1040).astype(np.float32)[None]
-    return dict(zip(holes.NAMES, holes.compute(hu, MASK, Texture())[0], strict=True))
+    return dict(zip(holes.NAMES, holes.compute(Tiles(hu, MASK), Texture())[0], strict=True))
 
 
 def test_a_hole_is_deep_and_round_and_a_streak_only_deep():
@@ -34,8 +35,8 @@ def test_a_mirror_image_has_the_same_features_and_an_empty_tile_finite_ones(modu
     rng = np.random.default_rng(0)
     hu, mask = rng.normal(-880, 40, (5, 20, 20)).astype(np.float32), rng.random((5, 20, 20)) > 0.1
     mask[0] = False
-    plain = module.compute(hu, mask, Texture())
+    plain = module.compute(Tiles(hu, mask), Texture())
     assert np.isfinite(plain).all()
-    assert module.compute(hu[..., ::-1], mask[..., ::-1], Texture()) == pytest.approx(
+    assert module.compute(Tiles(hu[..., ::-1], mask[..., ::-1]), Texture()) == pytest.approx(
         plain, abs=1e-4
     )

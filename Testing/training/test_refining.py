@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 
-from EmphysemaSVMLib import bundled_model, card_text, detect, load_model, write_results
+from EmphysemaSVMLib import (
+    PRESETS,
+    Study,
+    bundled_model,
+    card_text,
+    detect,
+    load_model,
+    train,
+    write_results,
+)
 from Testing.Benchmarks.refining import one_correction, sampled
 
 
@@ -34,7 +43,7 @@ def test_it_shows_what_it_changed_and_the_report_says_so(cleared, detection, tmp
     changes = model.card["changes"]
     assert changes["painted_normal"]["before"] > changes["painted_normal"]["after"] == 0
     assert changes["reference_diseased"]["after"] > changes["reference_diseased"]["before"] - 2
-    assert "Reference diseased" in card_text(model)
+    assert "Reference diseased" in card_text(model) and "Warning" not in card_text(model)
     write_results(detection.with_model(model), tmp_path)
     assert "refined by the user" in (tmp_path / "report.html").read_text()
 
@@ -46,3 +55,11 @@ def test_corrections_add_up_and_survive_saving(images, cleared):
     found = detect(images["clean"], again)
     assert np.array_equal(found.emphysema.labels, found.with_model(twice).emphysema.labels)
     assert found.percent < found.with_model(bundled_model()).percent
+
+
+def test_losing_known_disease_is_said_in_words(images, caplog):
+    wrongly_normal = Study(images["diseased"]).whole("normal")
+    model = train([wrongly_normal], PRESETS["default"].changed(max_tiles=500)).model
+    warning = card_text(model).splitlines()[1]
+    assert warning.startswith("Warning: in scans like your examples, this model finds")
+    assert caplog.messages == [warning]

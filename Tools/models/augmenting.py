@@ -13,7 +13,7 @@ from EmphysemaSVMLib.core.arrays import Array, Floats
 from EmphysemaSVMLib.scanner.noise import noise_hu
 from EmphysemaSVMLib.training.regions import Crop, Region
 
-_GRAIN_SHARE = 0.7
+_GRAIN_SHARE = 0.75
 _QUIET_HU = 3.0  # A patch has no soft tissue to measure its noise in.
 
 
@@ -111,12 +111,12 @@ def noisy(region: Region, rng: Generator) -> Region:
     added_hu = noise_hu(field[None], region.spacing_mm, region.measured) or 0
     total_hu = math.hypot(region.measured.noise_hu or _QUIET_HU, added_hu)
     region = _changed(region, lambda c: c.slab + field[: c.slab.shape[0], : c.slab.shape[1]])
-    return replace(region, measured=replace(region.measured, noise_hu=total_hu, coarse_noise_hu=None))
+    return replace(
+        region, measured=replace(region.measured, noise_hu=total_hu, coarse_noise_hu=None)
+    )
 
 
-def miscalibrated(
-    region: Region, rng: Generator, range_hu: tuple[float, float]
-) -> Region:
+def miscalibrated(region: Region, rng: Generator, range_hu: tuple[float, float]) -> Region:
     """Air inside the body is not quite what was measured. So the SVM leans on contrast."""
     return _changed(region, lambda crop: crop.slab + rng.uniform(*range_hu))
 

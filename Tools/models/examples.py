@@ -20,7 +20,7 @@ from Tools.models.lesions import with_lesions
 
 PATCH, CLEAN, DISEASED, DARKER = "patch", "clean", "diseased", "diseased and darker"
 SINGLE, CLUSTERED, EVEN = "single simulated", "clustered simulated", "even simulated"
-METHOD = Method()
+METHOD = Method(("density", "holes", "lesions"))  # Run lengths add nothing to these.
 
 # Density is what tells the grades apart, and panlobular from severe centrilobular.
 _WHEN_DEFLATED = {"CL1": "CL", "CL2": "CL", "CL3": "CL", "PL": EMPHYSEMA}
@@ -153,7 +153,12 @@ def _simulated(region: Region, clustered: bool, rng: Generator) -> Example:
         for at in (spots.rows, spots.columns)
     )
     return Example(
-        plane, CLUSTERED if clustered else SINGLE, region.subject, EMPHYSEMA, (rows, columns), chosen
+        plane,
+        CLUSTERED if clustered else SINGLE,
+        region.subject,
+        EMPHYSEMA,
+        (rows, columns),
+        chosen,
     )
 
 

@@ -10,7 +10,7 @@ from EmphysemaSVMLib.anatomy.pleura import depth_mm
 from EmphysemaSVMLib.core.arrays import Array, Floats
 from EmphysemaSVMLib.training.regions import Crop, Region
 
-_SITES = {False: (30, 20.0), True: (8, 40.0)}  # how many, and mm apart: single, and clustered
+_SITES = {False: (30, 20.0), True: (5, 50.0)}  # how many, and mm apart: single, and clustered
 _CYST_SHARE = 0.3
 
 
@@ -46,14 +46,14 @@ def with_lesions(region: Region, clustered: bool, rng: Generator) -> tuple[Regio
             )
         ]
         if clustered:
-            taken, spread_mm = rng.uniform(0.35, 0.8), rng.uniform(6, 11)
+            taken, spread_mm = rng.uniform(0.28, 0.65), rng.uniform(7, 16)
             holes += [
                 (
                     centre_mm + rng.normal(0, spread_mm, 2),
-                    rng.uniform(1.6, 3.8),
+                    rng.uniform(1.5, 3.2),
                     taken * rng.uniform(0.8, 1.2),
                 )
-                for _ in range(rng.integers(4, 22))
+                for _ in range(round(rng.uniform(0.15, 0.4) * spread_mm**2))
             ]
         for at_mm, size_mm, share in holes:
             box = tuple(

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from EmphysemaSVMLib.core.version import __version__
-from EmphysemaSVMLib.emphysema.model import bundled_path
+from EmphysemaSVMLib.emphysema.model import Model, bundled_path
 from EmphysemaSVMLib.svm.kernels import PARAMETERS
 from EmphysemaSVMLib.svm.scores import score
 from EmphysemaSVMLib.training.summary import card_text
 from Tools.models import recipe, sources
 from Tools.models.examples import Example, gather
+from Tools.models.reference import reference_features
 
-_BLOCKS, _FOLDS = 10, 5
+_BLOCKS, _FOLDS = 10, 3
 _NOTES = [
     "The scores are for the 1,337 unchanged patches in block folds; README.md beside the bundled "
     "models gives those on whole scans. The tile counts are of the pool that was drawn from.",
@@ -29,12 +30,13 @@ _CREDITS = [
 ]
 
 
-def _scores(examples: Sequence[Example], kernel: str) -> dict[str, Any]:
+def _scores(
+    examples: Sequence[Example], blocks: Sequence[Sequence[str]], models: Sequence[Model]
+) -> dict[str, Any]:
+    """Each model has not seen its blocks."""
     parts = []
-    for fold in range(_FOLDS):
-        blocks = range(fold, _BLOCKS, _FOLDS)
-        model = recipe.fit(recipe.without(examples, *map(str, blocks)), kernel)
-        for block in blocks:
+    for own, model in zip(blocks, models, strict=True):
+        for block in map(int, own):
             names, channels = recipe.patch_channels(examples, model, block)
             parts.append((names, channels, np.full(len(names), block)))
     names, channels, groups = map(np.concatenate, zip(*parts, strict=True))
@@ -48,17 +50,20 @@ def main(kernels: list[str]) -> None:
     examples, tiles = gather(sources.regions(), recipe.SEED), Counter[str]()
     for example in examples:
         tiles[recipe.SUBTYPES.get(example.name, example.name)] += len(example.starts[0])
-    for kernel in kernels:
+    blocks = [[str(block) for block in range(fold, _BLOCKS, _FOLDS)] for fold in range(_FOLDS)]
+    whole, *folds = recipe.fit_each(examples, [[], *blocks], kernels)
+    reference = reference_features(whole[0])
+    for index, kernel in enumerate(kernels):
         card = {
             "version": __version__,
             "use": "Research use only; not for diagnosis.",
             "tiles": dict(tiles),
             "grouped_by": "block",
-            "cross_validation": _scores(examples, kernel),
+            "cross_validation": _scores(examples, blocks, [fold[index] for fold in folds]),
             "notes": _NOTES,
             "credits": _CREDITS,
         }
-        model = replace(recipe.fit(examples, kernel), card=card)
+        model = replace(whole[index], card=card, reference=reference)
         model.save(bundled_path(kernel))
         print(card_text(model), end="\n\n", flush=True)
 

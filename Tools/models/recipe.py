@@ -1,10 +1,12 @@
 """How a bundled model is fitted. The validation run uses the same steps on each fold."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
+from threadpoolctl import threadpool_limits
 
 from EmphysemaSVMLib.core.arrays import Array, Floats, Ints, Mask
 from EmphysemaSVMLib.core.classes import CENTRILOBULAR, NORMAL, PANLOBULAR, PARASEPTAL
@@ -18,7 +20,17 @@ from EmphysemaSVMLib.svm.search import tune
 from EmphysemaSVMLib.texture.features import features
 from EmphysemaSVMLib.texture.tiles import Tiles
 from EmphysemaSVMLib.training.recipe import Recipe
-from Tools.models.examples import CLEAN, CLUSTERED, DARKER, DISEASED, EVEN, METHOD, PATCH, SINGLE, Example
+from Tools.models.examples import (
+    CLEAN,
+    CLUSTERED,
+    DARKER,
+    DISEASED,
+    EVEN,
+    METHOD,
+    PATCH,
+    SINGLE,
+    Example,
+)
 
 SEED = 0
 SUBTYPES = {
@@ -45,15 +57,30 @@ class Stage:
 
 
 SPOTTER = Stage(
-    {PATCH: 1400, CLEAN: 1200, SINGLE: 2000, CLUSTERED: 700, DISEASED: 500, DARKER: 250}, 2800, 2, 1.0, -1.5
+    {PATCH: 1400, CLEAN: 1200, SINGLE: 2000, CLUSTERED: 700, DISEASED: 500, DARKER: 250},
+    2800,
+    2,
+    1.0,
+    -1.5,
 )
 DETECTOR = Stage(
-    {PATCH: 1600, CLEAN: 1500, SINGLE: 1200, CLUSTERED: 600, DISEASED: 2200, DARKER: 1400, EVEN: 400}, 3000, 3, 1.1, -0.4
+    {
+        PATCH: 1600,
+        CLEAN: 1500,
+        SINGLE: 1200,
+        CLUSTERED: 800,
+        DISEASED: 2200,
+        DARKER: 1600,
+        EVEN: 500,
+    },
+    3000,
+    3,
+    1.1,
+    -0.35,
 )
 SUBTYPER = Stage({PATCH: 1500, DISEASED: 800, DARKER: 200, EVEN: 500}, 0, 2, 1.2, 0)
 _POOL_PER_PLANE = 60
 _HARD_ABOVE = -1.0  # the margin: a clean row beyond it would not change the SVM
-_REFERENCE_TILES = 600
 _MILD_WEIGHT = 2.0
 
 
@@ -71,28 +98,38 @@ class Rows:
         return cls(np.concatenate(parts), *(np.repeat(column, counts) for column in columns))
 
 
-def fit(examples: Sequence[Example], kernel: str) -> Model:
+def fit(examples: Sequence[Example], kernels: Sequence[str]) -> list[Model]:
     """The SVM for spots is always RBF: it only supplies features to the one that the user chose."""
     rng = np.random.default_rng(SEED)
     spots = Rows.of(examples, [e.plane.spots.features[e.spots] for e in examples])
-    spotter = _two_classes(spots, SPOTTER, "rbf", rng)
+    spotter = _two_classes(spots, SPOTTER, "rbf")
     tiles = tile_rows([_thinned(example, rng) for example in examples], spotter)
-    detector = _two_classes(tiles, DETECTOR, kernel, rng)
     subtypes = np.array([CLASSES.index(SUBTYPES.get(name, NORMAL)) - 1 for name in tiles.names])
-    typed = [
-        _drawn(tiles, (tiles.sources == source) & (subtypes >= 0), count, rng)
-        for source, count in SUBTYPER.rows.items()
-    ]
-    subtyper = _tuned(tiles, np.concatenate(typed), subtypes, SUBTYPER, kernel)
-    reference = {
-        name: tiles.features[_drawn(tiles, tiles.sources == source, _REFERENCE_TILES, rng)].astype(
-            np.float32
-        )
-        for name, source in (("normal", CLEAN), ("diseased", DISEASED))
-    }
-    return Model(
-        f"Bundled {kernel} model", METHOD, CLASSES, detector, subtyper, {}, spotter, reference
+    typed = np.concatenate(
+        [
+            _drawn(tiles, (tiles.sources == source) & (subtypes >= 0), count, rng)
+            for source, count in SUBTYPER.rows.items()
+        ]
     )
+    return [
+        Model(
+            f"Bundled {kernel} model", METHOD, CLASSES, _two_classes(tiles, DETECTOR, kernel),
+            _tuned(tiles, typed, subtypes, SUBTYPER, kernel), {}, spotter,
+        )
+        for kernel in kernels
+    ]  # fmt: skip
+
+
+def fit_each(
+    examples: Sequence[Example], left_out: Sequence[Sequence[str]], kernels: Sequence[str]
+) -> list[list[Model]]:
+    """Without each list of subjects. Much of one fit uses one core, so two run side by side."""
+
+    def fit_without(subjects: Sequence[str]) -> list[Model]:
+        return fit([each for each in examples if each.subject not in subjects], kernels)
+
+    with threadpool_limits(1), ThreadPoolExecutor(2) as pool:
+        return list(pool.map(fit_without, left_out))
 
 
 def _thinned(example: Example, rng: Generator) -> Example:
@@ -106,9 +143,9 @@ def tile_rows(examples: Sequence[Example], spotter: Classifier | None) -> Rows:
     return Rows.of(examples, np.split(vectors, np.cumsum([len(part) for part in parts])[:-1]))
 
 
-def _two_classes(rows: Rows, stage: Stage, kernel: str, rng: Generator) -> Classifier:
+def _two_classes(rows: Rows, stage: Stage, kernel: str) -> Classifier:
     """Learn from random clean rows, then again with those that this first fit finds hard."""
-    classes = (rows.names != "NT").astype(int)
+    classes, rng = (rows.names != "NT").astype(int), np.random.default_rng(SEED)
     chosen = np.concatenate(
         [_drawn(rows, rows.sources == s, n, rng) for s, n in stage.rows.items()]
     )
@@ -160,10 +197,6 @@ def _tuned(rows: Rows, chosen: Ints, classes: Ints, stage: Stage, kernel: str) -
         **_kernel(kernel, rows, stage).parameters
     )
     return tune(_samples(rows, chosen, classes), folds, how.grid(), False).classifier
-
-
-def without(examples: Sequence[Example], *subjects: str) -> list[Example]:
-    return [example for example in examples if example.subject not in subjects]
 
 
 def patch_channels(examples: Sequence[Example], model: Model, block: int) -> tuple[Array, Floats]:

@@ -22,19 +22,25 @@ _MARGIN_MM = 12
 
 def regions() -> list[Region]:
     found: list[Region] = []
-    for name, scan in readings().items():
-        if any(kept_out in name for kept_out in labels.NEVER_TRAINED_ON):
-            continue
-        if scan.reading == "clean":
-            sides = (LEFT,) if name == labels.UNSURE_RIGHT_LUNG else (RIGHT, LEFT)
-            found += _clean(Study(read_ct(scan.path), name), sides)
-        elif scan.reading == "emphysema":
-            found += _diseased(Study(read_ct(scan.path), name), labels.DISEASED[name])
+    for name in readings():
+        if not any(kept_out in name for kept_out in labels.NEVER_TRAINED_ON):
+            found += regions_of(name)
     for number, sides in labels.CLEAN_SLICES.items():
         found += _clean(single_slice(number), sides)
     for number, discs in labels.DISEASED_SLICES.items():
         found += _diseased(single_slice(number), [(0, *disc) for disc in discs])
     return found
+
+
+def regions_of(name: str) -> list[Region]:
+    """Of a whole scan or a stack. One that was read as unsure has none."""
+    scan = readings()[name]
+    if scan.reading == "clean":
+        sides = (LEFT,) if name == labels.UNSURE_RIGHT_LUNG else (RIGHT, LEFT)
+        return list(_clean(Study(read_ct(scan.path), name), sides))
+    if scan.reading == "emphysema":
+        return list(_diseased(Study(read_ct(scan.path), name), labels.DISEASED[name]))
+    return []
 
 
 def single_slice(number: int) -> Study:
