@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import SimpleITK as sitk
 
 from EmphysemaSVMLib.anatomy.anatomy import Anatomy
@@ -123,6 +124,7 @@ class Detection:
             findings = Findings.of(
                 found.scan, anatomy, findings.measured, *marked, emphysema.tiles.harmonised
             )
-        return Detection(
-            found.scan, anatomy, emphysema, replace(findings, correction=correction), found
-        )
+        added = np.unique(after[after != before]).tolist()
+        painted = tuple(classes[label - 1] for label in added if label > 1)
+        findings = replace(findings, correction=correction, painted=painted)
+        return Detection(found.scan, anatomy, emphysema, findings, found)

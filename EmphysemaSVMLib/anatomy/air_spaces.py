@@ -12,23 +12,19 @@ EMPTY = 45
 """Lung with less tissue than this is a hole, whatever lies around it."""
 
 _NEARLY_AIR = 80  # The smallest cysts share their voxels with the lung around them.
-_AIR = 35
+_VESSEL_SHARE = 0.09
 _STEP = 75
 _PARENCHYMA = 400
-_RING_MM = 3.3
+_RING_MM, _SOUND_MM = 3.3, 8.0
 _OPEN_SHARE = 0.45
 _WIDEST_BRONCHUS_MM = 20.0
 _BULLA_MM = 10.0
 
 
-def with_ring(box: Box, pixel_mm: float) -> Box:
+def with_ring(box: Box, pixel_mm: float, more_px: int = 0) -> Box:
     """Enlarges a space's box within its slices, for `is_air_space`."""
-    (slices, *others), ring = box, _ring_px(pixel_mm)
+    (slices, *others), ring = box, round(_SOUND_MM / pixel_mm) + more_px
     return slices, *(slice(max(span.start - ring, 0), span.stop + ring) for span in others)
-
-
-def _ring_px(pixel_mm: float) -> int:
-    return max(round(_RING_MM / pixel_mm), 2)
 
 
 def is_air_space(space: Mask, tissue: Array, lungs: Mask, pixel_mm: float) -> bool:
@@ -37,28 +33,38 @@ def is_air_space(space: Mask, tissue: Array, lungs: Mask, pixel_mm: float) -> bo
     A streak, a flare from motion and a trapped lobule fade into the lung around them. Merged holes
     enclose vessels and septa. A bronchus is narrow, and has a thick wall on most sides.
     """
-    ring_px = _ring_px(pixel_mm)
-    ring = dilate(space, ring_px) & ~dilate(space)
-    around = tissue[ring & lungs & (tissue < _PARENCHYMA)]
+    ring_px, parenchyma = max(round(_RING_MM / pixel_mm), 2), lungs & (tissue < _PARENCHYMA)
+    floor, beyond = np.quantile(tissue[space], 0.1), ~dilate(space)
+    ring = dilate(space, ring_px) & beyond
     width_mm = 2 * pixel_mm * np.sqrt(space.sum(axis=(1, 2)).max() / np.pi)
-    if len(around) <= _OPEN_SHARE * ring.sum() * (width_mm < _WIDEST_BRONCHUS_MM):
+    least_open = _OPEN_SHARE * ring.sum() * (width_mm < _WIDEST_BRONCHUS_MM)
+    if floor > _NEARLY_AIR or (ring & parenchyma).sum() <= least_open:
         return False
-    floor = np.quantile(tissue[space], 0.1)
-    if floor > _NEARLY_AIR or np.quantile(around, 0.25) < floor + _STEP:
-        return False
-    inside = tissue[erode(closed(space, ring_px), ring_px)]
-    return not inside.size or bool(inside.mean() < _AIR)
+    for around in (ring, ring | dilate(space, round(_SOUND_MM / pixel_mm)) & beyond):
+        if np.quantile(tissue[around & parenchyma], 0.25) < floor + _STEP:
+            return False
+    inside = tissue[erode(closed(space, 2 * ring_px), ring_px)]
+    return not inside.size or bool(np.mean(inside > _NEARLY_AIR) < _VESSEL_SHARE)
 
 
 def bullae_among(
     holes: Mask, tissue: Array, lungs: Mask, pixel_mm: float, contiguous: bool
 ) -> Iterator[tuple[Box, Mask]]:
     """The air spaces that a disc of 1 cm fits into, each as a mask within its box."""
-    if not (middles := erode(holes, round(_BULLA_MM / 2 / pixel_mm - 0.5))).any():
+    radius_px = round(_BULLA_MM / 2 / pixel_mm - 0.5)
+    if not (middles := erode(holes & (tissue < EMPTY), radius_px)).any():
         return
     pieces, _ = pieces_in_3d(holes, contiguous)
     boxes = ndimage.find_objects(pieces)
     for label in np.unique(pieces[middles]).tolist():
         own = pieces[box := with_ring(boxes[label - 1], pixel_mm)] == label
+        if is_air_space(own, tissue[box], lungs[box], pixel_mm):
+            middles[box] &= ~own
+            yield box, own
+    # A bulla of twice that width may touch other holes through a neck, and is judged without them.
+    pieces, _ = pieces_in_3d(erode(middles, radius_px), contiguous)
+    for label, middle in enumerate(ndimage.find_objects(pieces), 1):
+        box = with_ring(middle, pixel_mm, 2 * radius_px + 2)
+        own = dilate(pieces[box] == label, 2 * radius_px + 2) & holes[box]
         if is_air_space(own, tissue[box], lungs[box], pixel_mm):
             yield box, own

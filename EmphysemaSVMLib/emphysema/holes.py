@@ -12,6 +12,7 @@ from EmphysemaSVMLib.scanner.harmonising import AIR_HU
 CERTAIN = 255
 
 _DRAWN_ABOVE = -1.5  # In lung that is marked, a spot with these log odds is probably a hole.
+_WIDE_RADIUS_MM = 3.3
 _WALL_MM = 2.2  # Harmonising blurs a wall this far into the hole.
 
 
@@ -25,11 +26,13 @@ def draw(plane: Plane, tile_log_odds: Floats) -> tuple[Mask, Array]:
     rows, columns, spot = _outlines(plane, np.flatnonzero(plane.spot_log_odds > _DRAWN_ABOVE))
     np.maximum.at(log_odds, (rows, columns), plane.spot_log_odds[spot].astype(np.float32))
     empty = plane.lungs & (hu < AIR_HU + EMPTY)
-    # Where it is more than a speck, empty lung is as sure as its tiles, out to its wall.
-    log_odds[dilate(opened(empty), round(_WALL_MM / pixel_mm))] = np.inf
+    # Where it is wide, empty lung is as sure as its tiles, out to its wall.
+    wide = opened(empty, max(round(_WIDE_RADIUS_MM / pixel_mm), 1))
+    holes = empty | (log_odds > -np.inf) | (wide := dilate(wide, round(_WALL_MM / pixel_mm)))
+    log_odds[dilate(wide)] = np.inf
     drawn, probability = log_odds > -np.inf, np.zeros(hu.shape, np.uint8)
     probability[drawn] = np.rint(CERTAIN * expit(np.minimum(log_odds[drawn], tile_log_odds[drawn])))
-    return drawn | empty, probability
+    return holes, probability
 
 
 def _outlines(plane: Plane, chosen: Ints) -> tuple[Ints, Ints, Ints]:

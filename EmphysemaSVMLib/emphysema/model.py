@@ -98,7 +98,7 @@ class Model:
 
     def _digest(self) -> str:
         arrays = {
-            name: [own.shape, hashlib.sha256(own.astype("<f8", order="C")).hexdigest()]
+            name: [own.shape, hashlib.sha256(own.astype("<f8").tobytes()).hexdigest()]
             for name, own in self._arrays().items()
         }
         canonical = json.dumps(self._learnt() | {"arrays": arrays}, sort_keys=True)

@@ -9,6 +9,7 @@ from EmphysemaSVMLib.anatomy.air_spaces import bullae_among
 from EmphysemaSVMLib.anatomy.anatomy import Anatomy
 from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.core.arrays import Array, Box, Mask
+from EmphysemaSVMLib.core.morphology import dilate
 from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.measures.holes import SIZES_MM, Holes
 
@@ -32,7 +33,12 @@ def find_bullae(scan: Scan, anatomy: Anatomy, holes: Holes, air_hu: float) -> li
     tissue = ndimage.uniform_filter(scan.hu[holes.cells], (1, 3, 3)) - round(air_hu)
     lungs = anatomy.sides[holes.cells] > 0
     spaces = bullae_among(holes.mask, tissue, lungs, holes.cell_mm[1], scan.grid.contiguous)
-    found = [_bulla(anatomy, holes, *space) for space in spaces]
+    found = [
+        _bulla(anatomy, holes, box, own)
+        for box, own in spaces
+        # In one slice alone, a bulla deep in the lung cannot be told from a few merged holes.
+        if len(own) > 1 or (dilate(own, 2) & ~lungs[box]).any()
+    ]
     return sorted(found, key=lambda bulla: -bulla.volume_ml)[:_MAX_BULLAE]
 
 
@@ -40,12 +46,12 @@ def _bulla(anatomy: Anatomy, holes: Holes, box: Box, own: Mask) -> Bulla:
     def commonest(labels: Array) -> int:
         return int(np.bincount(labels[holes.cells][box][own]).argmax())
 
-    voxels, (diameter_mm,), (volume_ml,) = holes.measured(own, [span.start for span in box])
+    voxels, diameters_mm, volumes_ml = holes.measured(own, [span.start for span in box])
     lobe = 0 if anatomy.lobes is None else commonest(anatomy.lobes)
     return Bulla(
-        round(float(diameter_mm), 1),
-        round(float(volume_ml), 2),
+        round(float(diameters_mm.max()), 1),
+        round(float(volumes_ml.sum()), 2),
         None if anatomy.contradiction else SIDES[commonest(anatomy.sides) - 1],
         anatomy.lobe_names[lobe - 1] if lobe else None,
-        np.round(anatomy.grid.point_of(voxels[:, 0]), 1).tolist(),
+        np.round(anatomy.grid.point_of(voxels[:, volumes_ml.argmax()]), 1).tolist(),
     )

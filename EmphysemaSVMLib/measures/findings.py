@@ -36,6 +36,8 @@ class Findings:
     _labels: Array
     _holes: Mask
     correction: Correction | None = None
+    painted: tuple[str, ...] = ()
+    """The emphysema classes that the correction added to."""
 
     @classmethod
     def of(
@@ -101,8 +103,8 @@ class Findings:
     def grade(self) -> Grade:
         holes = self.holes
         classes = np.array(self.classes)[self._labels[tuple(holes.voxels)] - 1]
-        listed = HoleList(classes, holes.diameters_mm, holes.volumes_ml)
-        return grade(self.regions, listed, [flag.code for flag in self.flags])
+        listed = HoleList(classes, holes.volumes_ml)
+        return grade(self.regions, listed, [flag.code for flag in self.flags], self.painted)
 
     def as_json(self) -> dict[str, Any]:
         return {

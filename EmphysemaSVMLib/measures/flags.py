@@ -9,11 +9,12 @@ from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.measures.densitometry import percentile_hu
 from EmphysemaSVMLib.measures.regions import Tally
 from EmphysemaSVMLib.scanner.air import BODY, ROOM
-from EmphysemaSVMLib.scanner.harmonising import AIR_HU, NOISY_HU, Measured
+from EmphysemaSVMLib.scanner.harmonising import AIR_HU, Measured
 
 _SMALL_LUNG_SHARE = 0.2
 _THICK_MM = 5.5
 _MAYBE_THICK_MM = (6.5, 10.5)  # apart; closer is ordinary, and further is thin slices with gaps
+_NOISY_HU = 7.0  # after harmonising; ordinary scans have 2 to 6
 _SHALLOW_ABOVE_HU = -800
 
 
@@ -68,7 +69,7 @@ def _of_the_image(scan: Scan, measured: Measured, by_side: Tally) -> Iterator[Fl
         yield Flag("thick_slices", f"The slices are {stated_mm:g} mm thick. {hidden}")
     elif not stated_mm and _MAYBE_THICK_MM[0] < apart_mm < _MAYBE_THICK_MM[1]:
         yield Flag("thick_slices", f"The slices may be {apart_mm:g} mm thick. {hidden}")
-    if measured.noise_hu and measured.noise_hu > NOISY_HU:
+    if measured.noise_hu and measured.noise_hu > _NOISY_HU:
         yield Flag(
             "noisy",
             f"The image is noisy ({measured.noise_hu:.0f} HU after smoothing). Faint holes may be "

@@ -20,7 +20,6 @@ _CENTRILOBULAR = {
 }  # fmt: skip
 _PANLOBULAR = {"mild": 0, "moderate": 25, "severe": 50}
 _HOLE_SHARE = 1 / 3  # Marked lung is at least this much holes, even where none could be outlined.
-_LARGE_CYST_MM = 10
 
 # Healthy lung stays under these: the percent of a zone that is marked, and the number of holes.
 _FLOOR_PERCENT, _FLOOR_BY_THE_HEART_PERCENT = 3.0, 6.0
@@ -55,25 +54,33 @@ class HoleList:
     """Each array has a value for each hole."""
 
     classes: Array
-    diameters_mm: Floats
     volumes_ml: Floats
 
 
-def grade(regions: Mapping[str, Figures], holes: HoleList, flags: Collection[str]) -> Grade:
-    """A zone is a third of a lung or, without thirds, all that is in view."""
+def grade(
+    regions: Mapping[str, Figures],
+    holes: HoleList,
+    flags: Collection[str],
+    painted: Collection[str] = (),
+) -> Grade:
+    """A zone is a third of a lung or, without thirds, all that is in view.
+
+    A class that a user has `painted` is present, however little there is of it.
+    """
     known = {name: own for name, own in regions.items() if own.volume_ml}
     zones = {name: own for name, own in known.items() if "_" in name} or {"both": known["both"]}
     classes = known["both"].classes
-    paraseptal = _paraseptal(zones, holes) if PARASEPTAL in classes else None
+    paraseptal = _paraseptal(zones, holes, PARASEPTAL in painted) if PARASEPTAL in classes else None
     panlobular = None
     if PANLOBULAR in classes:
         percent = classes[PANLOBULAR].emphysema_percent or 0
-        panlobular = _level(_PANLOBULAR, percent * _stands_out(zones, [PANLOBULAR]))
+        present = _stands_out(zones, [PANLOBULAR]) or PANLOBULAR in painted
+        panlobular = _level(_PANLOBULAR, percent) if present else NONE
     own_grades = {PARASEPTAL: paraseptal, PANLOBULAR: panlobular}
     others = [name for name in classes if name not in own_grades]
     ungraded = sum(own_grades.get(name, NONE) == NONE for name in holes.classes.tolist())
     centrilobular = NONE
-    if _stands_out(zones, others) or ungraded >= _FEW_HOLES:
+    if _stands_out(zones, others) or ungraded >= _FEW_HOLES or {*others} & {*painted}:
         centrilobular = _level(_CENTRILOBULAR, max(_extent(z, others) for z in zones.values()))
     grades = centrilobular, paraseptal, panlobular
     slight = {*grades} <= {None, NONE, "trace", "mild"}
@@ -106,7 +113,7 @@ def _stands_out(zones: Mapping[str, Figures], names: Sequence[str]) -> bool:
     )
 
 
-def _paraseptal(zones: Mapping[str, Figures], holes: HoleList) -> str:
+def _paraseptal(zones: Mapping[str, Figures], holes: HoleList, painted: bool) -> str:
     cysts = holes.classes == PARASEPTAL
     cysts_ml = holes.volumes_ml[cysts].sum()
     beyond_chance = {
@@ -115,10 +122,9 @@ def _paraseptal(zones: Mapping[str, Figures], holes: HoleList) -> str:
         if _marked(zone, [PARASEPTAL]) > _CYSTS_BY_CHANCE * (zone.emphysema_percent or 0)
     }
     many = cysts.sum() >= _FEW_CYSTS and cysts_ml > _CYSTS_BY_CHANCE * holes.volumes_ml.sum()
-    if not _stands_out(beyond_chance, [PARASEPTAL]):
-        return "mild" if many else NONE
-    small_ml = holes.volumes_ml[cysts & (holes.diameters_mm <= _LARGE_CYST_MM)].sum()
-    return "mild" if many and small_ml > cysts_ml / 2 else "substantial"
+    if _stands_out(beyond_chance, [PARASEPTAL]):
+        return "substantial"
+    return "mild" if many or painted else NONE
 
 
 def _predominance(regions: Mapping[str, Figures]) -> str | None:

@@ -90,7 +90,7 @@ def grade_sentence(findings: Findings) -> str:
     if grade.why_no_grade:
         return f"No grade, since {grade.why_no_grade}. {bullae}".strip()
     seen = [
-        f"{own.replace('_', ' ')} {kind}"
+        own.replace("_", " ") + f" {kind}" * (kind in findings.classes)
         for kind in (PANLOBULAR, CENTRILOBULAR, PARASEPTAL)
         if (own := getattr(grade, kind)) not in (NONE, None)
     ]

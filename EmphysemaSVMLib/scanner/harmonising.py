@@ -12,13 +12,12 @@ from EmphysemaSVMLib.scanner.contrast import equalise_contrast
 from EmphysemaSVMLib.scanner.slabs import SLAB_MM
 
 AIR_HU = -1000.0
-NOISY_HU = 7.0
-"""Ordinary scans, low-dose ones too, have 2 to 6 HU of noise after smoothing."""
 
 _ALIKE_WITHIN = (8.0, 0.05, 0.12, 0.3)  # HU, mm², and the logarithms of noise and thickness
 _USUAL_BLUR_MM2 = 0.25  # A medium CT kernel stands in where an image is too small to measure.
 _MAX_BLUR_MM2 = 0.9  # More than this is the dome of the diaphragm, not the CT kernel.
 _ENHANCED_BELOW_MM2 = 0.4
+_SEVERE_NOISE_HU = 7.5
 _PADDING_HU = -1100  # Padding is raised to this, so that it does not darken its neighbours.
 
 
@@ -33,7 +32,7 @@ class Harmonising:
     measured_noise_share: float = 0.4
     """The share of the true noise variance that `noise_hu` reports."""
     blotch_weight: float = 0
-    """`noise_hu` misses much of a blotchy noise. This makes up for it, where noise is severe."""
+    """`noise_hu` misses much of a blotchy noise. This is the variance to add for each HU of it."""
     target_blur_mm2: float = 1.3
     """This is softer than any chest CT kernel, since smoothing is safe and sharpening is not."""
 
@@ -41,7 +40,7 @@ class Harmonising:
 HARMONISINGS = {
     1: Harmonising(5, 0.22, -np.inf),
     2: Harmonising(5, 0.17),
-    3: Harmonising(3, 0.17, measured_noise_share=0.32, blotch_weight=7),
+    3: Harmonising(3, 0.17, measured_noise_share=0.32, blotch_weight=112),
 }
 """A model names the one that it learnt from, so a released one never changes."""
 
@@ -92,9 +91,11 @@ class Corrections:
         # Edge enhancement overshoots further from the edge than the measure looks.
         blur = min(blur, _MAX_BLUR_MM2) - max(_ENHANCED_BELOW_MM2 - blur, 0)
         excess = max((measured.noise_hu or 0) ** 2 - how.reference_noise_hu**2, 0)
-        # Anatomy can pass for coarse noise, but not for both kinds at once.
-        blotches = max(min(measured.noise_hu or 0, measured.coarse_noise_hu or 0), NOISY_HU)
-        excess = excess / how.measured_noise_share + how.blotch_weight * (blotches**2 - NOISY_HU**2)
+        # Fine grain loses half its strength at twice the scale, and what is left over is blotches.
+        # Anatomy can pass for those, so they count only where the fine noise is severe.
+        fine, coarse = measured.noise_hu or 0, measured.coarse_noise_hu or 0
+        blotches = max(min(coarse - fine / 2, fine - _SEVERE_NOISE_HU), 0)
+        excess = excess / how.measured_noise_share + how.blotch_weight * blotches
         return cls(
             hu_scale=AIR_HU / (measured.air_hu or AIR_HU),
             smoothing_mm=math.sqrt(max(how.target_blur_mm2 - blur, 0)),

@@ -1,4 +1,4 @@
-"""Models from the bundled recipe that have each never seen a tenth of the patients and patches."""
+"""Models from the bundled recipe that have each never seen a fifth of the patients and patches."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ from Testing.real_data import readings
 from Tools.models import recipe, sources
 from Tools.models.examples import gather
 
-FOLDS = 10
+FOLDS, BLOCKS = 5, 10
 
 
 class LeftOut:
@@ -17,10 +17,9 @@ class LeftOut:
         if not reuse:
             _fit(paths)
         self.models = [load_model(path) for path in paths]
-        """Model k has not seen block k of the patches either."""
 
     def __getitem__(self, subject):
-        """A patient that is in no fold was never trained on, and gets the bundled model."""
+        """A patient in no fold gets the bundled model, which never saw it."""
         return next((m for m in self.models if subject in m.card["without"]), bundled_model())
 
 
@@ -32,7 +31,9 @@ def _fit(paths):
         {region.subject for region in regions},
         key=lambda name: (scans[name].reading if name in scans else "single slice", name),
     )
-    folds = [[str(fold), *subjects[fold::FOLDS]] for fold in range(FOLDS)]
+    folds = [
+        [*map(str, range(fold, BLOCKS, FOLDS)), *subjects[fold::FOLDS]] for fold in range(FOLDS)
+    ]
     for path, without, (model,) in zip(
         paths, folds, recipe.fit_each(examples, folds, ["rbf"]), strict=True
     ):

@@ -14,7 +14,7 @@ from EmphysemaSVMLib import EmphysemaSVMError, bundled_model, detect, read_ct
 from Testing import odd_chests as odd
 from Testing.Benchmarks import graded, lobe_scores, refining
 from Testing.Benchmarks.insertions import insert_cysts
-from Testing.Benchmarks.left_out import LeftOut
+from Testing.Benchmarks.left_out import BLOCKS, LeftOut
 from Testing.Benchmarks.pictures import patient_sheet
 from Testing.Benchmarks.whole_scans import as_they_are, changed, report
 from Testing.io.odd_files import Chest
@@ -73,7 +73,7 @@ def simulated(models, folder):
 
 def patches(models, folder):
     examples = [each for each in gather([], recipe.SEED) if each.original]
-    parts = [recipe.patch_channels(examples, model, k) for k, model in enumerate(models.models)]
+    parts = [recipe.patch_channels(examples, models[str(k)], k) for k in range(BLOCKS)]
     names, channels = map(np.concatenate, zip(*parts, strict=True))
     in_order = sorted(examples, key=lambda example: int(example.subject))
     darkest = np.array([-np.percentile(example.plane.hu, 1) for example in in_order])

@@ -3,14 +3,16 @@
 import numpy as np
 import pytest
 
-from EmphysemaSVMLib import chest_phantom, detect
+from EmphysemaSVMLib import chest_phantom, detect, load_model
 from EmphysemaSVMLib.measures.grade import HoleList, grade
 from EmphysemaSVMLib.reports.table import grade_sentence
+from Testing.Benchmarks.whole_scans import grades
+from Testing.real_data import ROOT
 
 
 @pytest.fixture(scope="module")
 def healthy():
-    return detect(chest_phantom((24, 256, 320), (10, 1, 1), emphysema=False).image)
+    return detect(chest_phantom((24, 256, 320), (11, 1, 1), emphysema=False).image)
 
 
 def painted(healthy, label, share, slices=np.s_[:]):
@@ -22,13 +24,15 @@ def painted(healthy, label, share, slices=np.s_[:]):
 
 
 def holes(count, name="centrilobular"):
-    return HoleList(np.full(count, name), np.full(count, 5.0), np.full(count, 0.06))
+    return HoleList(np.full(count, name), np.full(count, 0.06))
 
 
 @pytest.mark.parametrize(
     ("label", "share", "slices", "sentence"),
     [
-        (2, 0.002, np.s_[:], "No emphysema."),
+        (2, 0, np.s_[:], "No emphysema."),
+        (2, 0.002, np.s_[:], "Trace centrilobular emphysema."),
+        (4, 0.002, np.s_[:], "Mild paraseptal emphysema."),
         (2, 0.08, np.s_[:], "Mild centrilobular emphysema, diffuse."),
         (2, 0.42, np.s_[:], "Moderate centrilobular emphysema, diffuse."),
         (2, 1, np.s_[13:], "Confluent centrilobular emphysema, upper-predominant."),
@@ -74,3 +78,8 @@ def test_a_flag_withholds_the_grades_that_it_undermines(healthy, flag, given):
     ]
     assert [own.centrilobular for own in found] == given
     assert [bool(own.why_no_grade) for own in found] == [own is None for own in given]
+
+
+def test_a_model_with_no_subtypes_names_none(phantom):
+    found = detect(phantom.image, load_model(ROOT / "Testing/stored/version-2-refined.esvm"))
+    assert grades(found) and "centrilobular" not in grade_sentence(found.findings)

@@ -43,7 +43,7 @@ def test_it_shows_what_it_changed_and_the_report_says_so(cleared, detection, tmp
     changes = model.card["changes"]
     assert changes["painted_normal"]["before"] > changes["painted_normal"]["after"] == 0
     assert changes["reference_diseased"]["after"] > changes["reference_diseased"]["before"] - 2
-    assert "Reference diseased" in card_text(model) and "Warning" not in card_text(model)
+    assert "Reference diseased" in card_text(model)
     write_results(detection.with_model(model), tmp_path)
     assert "refined by the user" in (tmp_path / "report.html").read_text()
 
@@ -62,4 +62,4 @@ def test_losing_known_disease_is_said_in_words(images, caplog):
     model = train([wrongly_normal], PRESETS["default"].changed(max_tiles=500)).model
     warning = card_text(model).splitlines()[1]
     assert warning.startswith("Warning: in scans like your examples, this model finds")
-    assert caplog.messages == [warning]
+    assert caplog.messages == [warning] and "Warning" not in card_text(bundled_model())

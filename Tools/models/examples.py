@@ -22,8 +22,6 @@ PATCH, CLEAN, DISEASED, DARKER = "patch", "clean", "diseased", "diseased and dar
 SINGLE, CLUSTERED, EVEN = "single simulated", "clustered simulated", "even simulated"
 METHOD = Method(("density", "holes", "lesions"))  # Run lengths add nothing to these.
 
-# Density is what tells the grades apart, and panlobular from severe centrilobular.
-_WHEN_DEFLATED = {"CL1": "CL", "CL2": "CL", "CL3": "CL", "PL": EMPHYSEMA}
 _VARIED_SHARE, _NOISY_SHARE = 0.55, 0.3
 _AIR_ERROR_HU = 14
 # The median tissue, in HU above air, of lung at a full breath and of panlobular disease.
@@ -91,7 +89,8 @@ def _patch(patch: Patch, seed: tuple[int, ...]) -> Iterator[Example]:
     rng, region = np.random.default_rng(seed), Study(patch.image).whole(patch.name)
     yield replace(_whole(region, PATCH, str(patch.block), patch.name), original=True)
     for deflate, noise in ((False, True), (True, False), (True, True)):
-        if rng.random() < _VARIED_SHARE:
+        # Denser copies of disease would teach that lung is healthier for losing tissue.
+        if rng.random() < _VARIED_SHARE and (patch.name in ("NT", "PS") or not deflate):
             if deflate:
                 varied = augmenting.deflated(region, rng)
             elif patch.name.startswith("CL"):
@@ -101,8 +100,7 @@ def _patch(patch: Patch, seed: tuple[int, ...]) -> Iterator[Example]:
             if patch.name != "PS" and rng.random() < 0.4:
                 varied = augmenting.walled(varied, rng)
             varied = augmenting.noisy(varied, rng) if noise else varied
-            name = _WHEN_DEFLATED.get(patch.name, patch.name) if deflate else patch.name
-            example = _whole(varied, PATCH, str(patch.block), name)
+            example = _whole(varied, PATCH, str(patch.block), patch.name)
             # Noise can drown a faint hole, and the patch is then an example of nothing.
             if patch.name != "CL1" or example.spots.any():
                 yield example

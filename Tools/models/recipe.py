@@ -57,7 +57,7 @@ class Stage:
 
 
 SPOTTER = Stage(
-    {PATCH: 1400, CLEAN: 1200, SINGLE: 2000, CLUSTERED: 700, DISEASED: 500, DARKER: 250},
+    {PATCH: 1400, CLEAN: 1200, SINGLE: 2000, CLUSTERED: 700, DISEASED: 300, DARKER: 700},
     2800,
     2,
     1.0,
@@ -69,8 +69,8 @@ DETECTOR = Stage(
         CLEAN: 1500,
         SINGLE: 1200,
         CLUSTERED: 800,
-        DISEASED: 2200,
-        DARKER: 1600,
+        DISEASED: 1400,
+        DARKER: 2600,
         EVEN: 500,
     },
     3000,
