@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from EmphysemaSVMLib.anatomy.coarse import Coarse
 from EmphysemaSVMLib.core.arrays import Array, Box, Mask
-from EmphysemaSVMLib.core.morphology import closed, convex_hull, dilate, erode, opened
+from EmphysemaSVMLib.core.morphology import Pieces, closed, convex_hull, dilate, erode, opened
 
 _GAS_ABOVE_AIR_HU = 45
 _RIM_ABOVE_AIR_HU = 200  # a cell that the gas shares with its wall
@@ -49,8 +49,14 @@ def find_gas(lungs: Mask, left: Mask, air_hu: float, coarse: Coarse) -> Gas:
             if _is_gut(core, lung, air_hu, coarse):
                 gas.gut[...] |= _with_rim(core, lung, air_hu, coarse)
             elif _is_pleural(core, lung, np.s_[levels[0] : levels[-1] + 1,], air_hu, coarse):
-                gas.pleural[...] |= _with_rim(core, lung, air_hu, coarse)
+                gas.pleural[...] |= _with_rim(_against_wall(core, lung), lung, air_hu, coarse)
     return gas
+
+
+def _against_wall(core: Mask, lung: Mask) -> Mask:
+    """Without the emphysema that joins the gas through the next slice, but lies within the lung."""
+    pieces, wall = Pieces(core), dilate(~closed(lung, 2), 3)
+    return pieces.select(pieces.share(wall, of=~erode(core)) > _AGAINST_WALL)
 
 
 def _with_rim(core: Mask, lung: Mask, air_hu: float, coarse: Coarse) -> Mask:

@@ -12,24 +12,25 @@ from EmphysemaSVMLib.scanner.harmonising import AIR_HU
 CERTAIN = 255
 
 _DRAWN_ABOVE = -1.5  # In lung that is marked, a spot with these log odds is probably a hole.
-_WIDE_RADIUS_MM = 3.3
+_WIDE_RADIUS_MM, _LEAD_OF_WIDE = 3.3, 2.0
 _WALL_MM = 2.2  # Harmonising blurs a wall this far into the hole.
 
 
 def draw(plane: Plane, tile_log_odds: Floats) -> tuple[Mask, Array]:
     """The holes, which count only where the lung is marked, and their probability of CERTAIN.
 
-    A hole is never surer than the tiles that lie on it, so that a correction of those reaches it.
+    A hole is hardly surer than the tiles that lie on it, so that a correction of those reaches it.
     """
     hu, pixel_mm = plane.hu, plane.pixel_mm
     log_odds = np.full(hu.shape, -np.inf, np.float32)
     rows, columns, spot = _outlines(plane, np.flatnonzero(plane.spot_log_odds > _DRAWN_ABOVE))
     np.maximum.at(log_odds, (rows, columns), plane.spot_log_odds[spot].astype(np.float32))
     empty = plane.lungs & (hu < AIR_HU + EMPTY)
-    # Where it is wide, empty lung is as sure as its tiles, out to its wall.
-    wide = opened(empty, max(round(_WIDE_RADIUS_MM / pixel_mm), 1))
-    holes = empty | (log_odds > -np.inf) | (wide := dilate(wide, round(_WALL_MM / pixel_mm)))
-    log_odds[dilate(wide)] = np.inf
+    wide = dilate(opened(empty, max(round(_WIDE_RADIUS_MM / pixel_mm), 1)))
+    holes = empty | wide | (log_odds > -np.inf)
+    # Wide, empty lung is a hole out to its wall, although the tiles there are half normal.
+    walled = dilate(wide, round(_WALL_MM / pixel_mm))
+    log_odds[walled], tile_log_odds = np.inf, tile_log_odds + _LEAD_OF_WIDE * walled
     drawn, probability = log_odds > -np.inf, np.zeros(hu.shape, np.uint8)
     probability[drawn] = np.rint(CERTAIN * expit(np.minimum(log_odds[drawn], tile_log_odds[drawn])))
     return holes, probability

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from EmphysemaSVMLib.anatomy.air_spaces import bullae_among, is_air_space, with_ring
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
-from EmphysemaSVMLib.core.arrays import Array, Box, Floats, Mask
+from EmphysemaSVMLib.core.arrays import Array, Floats, Mask
 from EmphysemaSVMLib.core.classes import PANLOBULAR, PARASEPTAL
 from EmphysemaSVMLib.core.morphology import erode, pieces_in_3d
 from EmphysemaSVMLib.core.progress import in_threads
@@ -66,18 +66,16 @@ def _cysts(layout: Layout, stack: Stack, touching: Mask) -> Mask:
     tissue, pixel_mm = stack.hu - round(AIR_HU), layout.pixel_mm
     edge, cysts = stack.holes & ~erode(stack.holes), np.zeros_like(stack.holes)
 
-    def rests(box: Box, own: Mask) -> bool:
-        return bool(touching[box][own & edge[box]].sum() > _RESTING_SHARE * edge[box][own].sum())
-
     pieces, _ = pieces_in_3d(stack.holes, layout.contiguous)
     boxes = ndimage.find_objects(pieces)
     for label in np.unique(pieces[edge & touching]).tolist():
         own = pieces[box := with_ring(boxes[label - 1], pixel_mm)] == label
-        if rests(box, own) and is_air_space(own, tissue[box], stack.lungs[box], pixel_mm):
+        rests = touching[box][own & edge[box]].mean() > _RESTING_SHARE
+        if rests and is_air_space(own, tissue[box], stack.lungs[box], pixel_mm):
             cysts[box] |= own
     others = stack.holes & ~cysts
     for box, own in bullae_among(others, tissue, stack.lungs, pixel_mm, layout.contiguous):
-        cysts[box] |= own & rests(box, own)
+        cysts[box] |= own & touching[box][own].any()
     return cysts
 
 

@@ -82,4 +82,7 @@ def test_a_flag_withholds_the_grades_that_it_undermines(healthy, flag, given):
 
 def test_a_model_with_no_subtypes_names_none(phantom):
     found = detect(phantom.image, load_model(ROOT / "Testing/stored/version-2-refined.esvm"))
+    found = found.corrected(
+        found.scan.grid.to_image((phantom.lungs > 0) + phantom.emphysema.view("u1"))
+    )
     assert grades(found) and "centrilobular" not in grade_sentence(found.findings)
