@@ -40,7 +40,7 @@ class Harmonising:
 HARMONISINGS = {
     1: Harmonising(5, 0.22, -np.inf),
     2: Harmonising(5, 0.17),
-    3: Harmonising(3, 0.17, measured_noise_share=0.32, blotch_weight=107),
+    3: Harmonising(3, 0.17, measured_noise_share=0.32, blotch_weight=100),
 }
 """A model names the one that it learnt from, so a released one never changes."""
 
