@@ -21,7 +21,7 @@ USUAL_C = 10.0
 # σ, over the root of the number of features.
 _WIDTHS = (0.5, 0.35, 0.25, 0.17, 0.12, 0.08)
 _WIDTH_IN_LIKE_SCANS = 0.5
-_MARGIN = 2.0  # beyond the usual 1, since neighbouring tiles and single holes vote too
+_MARGIN = 3.0  # beyond the usual 1, since neighbouring tiles and single holes vote too
 _MOST_SWAY = 0.001  # in mean probability
 
 
