@@ -138,15 +138,15 @@ def test_each_svm_kernel_has_a_bundled_model(phantom, kernel):
     assert percent(found, "right_upper") > 30 > 2 > percent(found, "left")
 
 
-def test_subtypes_add_up_and_paraseptal_keeps_to_the_pleura(detection):
+def test_subtypes_add_up_and_paraseptal_keeps_to_its_cysts(detection):
     for figures in detection.results["regions"].values():
         assert list(figures["classes"]) == ["centrilobular", "panlobular", "paraseptal"]
         parts = sum(subtype["emphysema_ml"] for subtype in figures["classes"].values())
         assert parts == pytest.approx(figures["emphysema_ml"], abs=0.01)
     labels = array(detection.labels)
-    depth_mm = np.array([ndimage.distance_transform_edt(plane) for plane in labels > 0])
-    around = (labels == 4) & (array(detection.holes) == 0)  # a cyst itself may reach any depth
-    assert around.any() and depth_mm[around].max() < 13
+    cysts = (labels == 4) & (array(detection.holes) > 0)
+    apart_mm = np.array([ndimage.distance_transform_edt(~plane) for plane in cysts])
+    assert 0 < apart_mm[labels == 4].max() < 18
 
 
 def test_results_record_the_harmonising(phantom, detection):

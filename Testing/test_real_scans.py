@@ -30,6 +30,8 @@ def test_a_scan_is_read_rightly_whatever_the_scanner_did(data, name):
     volumes = [found.results["regions"][side]["volume_ml"] for side in ("right", "left")]
     assert 0.4 < volumes[0] / sum(volumes) < 0.65
     assert bool(grades(found)) == (name in EMPHYSEMA_SCANS)
+    if name == "QIN-LUNG-CT_LSC-0009":
+        assert grades(found) == {"panlobular": "moderate"}
     if name == "LIDC-IDRI_0006":
         for side in ("right", "left"):
             assert percent(found, f"{side}_upper") > percent(found, f"{side}_lower")
@@ -106,6 +108,12 @@ def test_noise_keeps_the_score_and_withholds_the_grade(early):
     assert "noisy" in [flag.code for flag in noisy.findings.flags]
     assert grade_sentence(noisy.findings) == "No grade, since the image is too noisy."
     assert noisy.results["grade"]["centrilobular"] is None
+
+
+def test_a_bulla_is_not_panlobular_however_it_lies(data):
+    image = read_ct(data / "volumes" / f"{VOLUMES[2]}.nrrd")
+    for each in (image, PLACEMENTS["turn"](image)):
+        assert detect(each).findings.regions["both"].classes["panlobular"].emphysema_percent == 0
 
 
 def test_where_the_patient_lies_does_not_change_the_grade(early):

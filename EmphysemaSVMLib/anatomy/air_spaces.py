@@ -47,6 +47,18 @@ def is_air_space(space: Mask, tissue: Array, lungs: Mask, pixel_mm: float) -> bo
     return not inside.size or bool(np.mean(inside > _NEARLY_AIR) < _VESSEL_SHARE)
 
 
+def air_spaces_among(
+    holes: Mask, marks: Mask, tissue: Array, lungs: Mask, pixel_mm: float, contiguous: bool
+) -> Iterator[tuple[Box, Mask]]:
+    """The holes that hold one of the `marks` and are air spaces, each as a mask within its box."""
+    pieces, _ = pieces_in_3d(holes, contiguous)
+    boxes = ndimage.find_objects(pieces)
+    for label in np.unique(pieces[marks & holes]).tolist():
+        own = pieces[box := with_ring(boxes[label - 1], pixel_mm)] == label
+        if is_air_space(own, tissue[box], lungs[box], pixel_mm):
+            yield box, own
+
+
 def bullae_among(
     holes: Mask, tissue: Array, lungs: Mask, pixel_mm: float, contiguous: bool
 ) -> Iterator[tuple[Box, Mask]]:
@@ -54,13 +66,9 @@ def bullae_among(
     radius_px = round(_BULLA_MM / 2 / pixel_mm - 0.5)
     if not (middles := erode(holes & (tissue < EMPTY), radius_px)).any():
         return
-    pieces, _ = pieces_in_3d(holes, contiguous)
-    boxes = ndimage.find_objects(pieces)
-    for label in np.unique(pieces[middles]).tolist():
-        own = pieces[box := with_ring(boxes[label - 1], pixel_mm)] == label
-        if is_air_space(own, tissue[box], lungs[box], pixel_mm):
-            middles[box] &= ~own
-            yield box, own
+    for box, own in air_spaces_among(holes, middles, tissue, lungs, pixel_mm, contiguous):
+        middles[box] &= ~own
+        yield box, own
     # A bulla of twice that width may touch other holes through a neck, and is judged without them.
     pieces, _ = pieces_in_3d(erode(middles, radius_px), contiguous)
     for label, middle in enumerate(ndimage.find_objects(pieces), 1):

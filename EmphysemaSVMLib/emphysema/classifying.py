@@ -40,8 +40,7 @@ def classify(
         holes, sure = draw(plane, layout.per_pixel(tile_log_odds))
         hu = np.rint(plane.hu.clip(max=4095)).astype(np.int16)
         lung_shares = layout.per_tile(plane.lungs).astype(np.float32)
-        depth_mm = layout.depth_mm(index).astype(np.float16)
-        return Stack(hu, plane.lungs, depth_mm, holes, sure, lung_shares, channels)
+        return Stack(hu, plane.lungs, holes, sure, lung_shares, channels)
 
     planes = range(len(layout.levels))
     stack = Stack.of(in_threads(classified, planes, progress, "Classifying tiles"))

@@ -16,8 +16,6 @@ from EmphysemaSVMLib.scanner.harmonising import Harmoniser, Measured
 from EmphysemaSVMLib.scanner.slabs import slab, slab_centres
 from EmphysemaSVMLib.texture import tiles
 
-_BETWEEN = {"right_horizontal": (1, 2), "right_oblique": (1, 3), "left_oblique": (4, 5)}
-
 
 class Layout:
     def __init__(
@@ -88,7 +86,11 @@ class Layout:
 
     def depth_mm(self, index: int) -> Floats:
         """How far each pixel of a plane lies from the pleura, or from a fissure that was seen."""
-        depth = depth_mm(self._on_plane(self._anatomy.sides, index), (self.pixel_mm,) * 2)
+        sides = self._on_plane(self._anatomy.sides, index)
+        if (solid := self._anatomy.solid) is not None:
+            levels, rows, columns = self.voxel_of_pixel
+            sides = np.where(sides, sides, solid.at(levels[index], rows, columns))
+        depth = depth_mm(sides, (self.pixel_mm,) * 2)
         if self._anatomy.lobes is None:
             return depth
         lobes = self._parted[self._on_plane(self._anatomy.lobes, index)]
@@ -97,10 +99,10 @@ class Layout:
     @cached_property
     def _parted(self) -> Array:
         """New labels, shared by the lobes that no visible fissure parts."""
-        labels, unseen = np.arange(256, dtype=np.uint8), self._anatomy.guessed_fissures
-        for name, (upper, lower) in _BETWEEN.items():
-            if name in unseen:
-                labels[lower] = labels[upper]
+        labels = np.arange(256, dtype=np.uint8)
+        for border in self._anatomy.fissures.values():
+            if not border.mostly_seen and (lobes := [*border.lobes]):
+                labels[np.isin(labels, labels[lobes])] = min(lobes)
         return labels
 
     def _on_plane(self, labels: Array, index: int) -> Array:

@@ -14,10 +14,9 @@ class Stack:
 
     hu: Array
     lungs: Mask
-    depth_mm: Array
     holes: Mask
     hole_probability: Array
-    """These five have a value for each pixel."""
+    """These four have a value for each pixel."""
     lung_shares: Floats
     """(row, column) of the tiles."""
     channels: Floats

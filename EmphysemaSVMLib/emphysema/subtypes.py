@@ -5,13 +5,12 @@ no tile can tell. Any other subtype is the one that the model's tiles vote for.
 """
 
 import numpy as np
-from scipy import ndimage
 
-from EmphysemaSVMLib.anatomy.air_spaces import bullae_among, is_air_space, with_ring
+from EmphysemaSVMLib.anatomy.air_spaces import air_spaces_among, bullae_among
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
 from EmphysemaSVMLib.core.arrays import Array, Floats, Mask
 from EmphysemaSVMLib.core.classes import PANLOBULAR, PARASEPTAL
-from EmphysemaSVMLib.core.morphology import erode, pieces_in_3d
+from EmphysemaSVMLib.core.morphology import dilate, erode
 from EmphysemaSVMLib.core.progress import in_threads
 from EmphysemaSVMLib.emphysema.layout import Layout
 from EmphysemaSVMLib.emphysema.stack import Stack
@@ -20,9 +19,9 @@ from EmphysemaSVMLib.scanner.harmonising import AIR_HU
 
 _REACH_MM = 7.0  # The same along every axis, so that subtypes do not lie in layers.
 _TOUCHING_MM = 4.5  # Harmonising blurs the pleura this far into a hole.
-_SUBPLEURAL_MM = 10.0
+_BESIDE_MM = 14.0  # The tiles that lie on a cyst mark the lung this far around it.
 _RESTING_SHARE = 0.08  # A cyst touches it along at least this much of its edge.
-_GENERALISED_SHARE, _PANLOBULAR_SHARE = 0.05, 1 / 3
+_GENERALISED_SHARE = 0.1  # At least this much of the lower half of a lung is diseased.
 _WINS, _LOSES = 2.0, -1.0  # These lie beyond any probability.
 
 
@@ -36,7 +35,7 @@ def subtypes(layout: Layout, stack: Stack, probability: Floats, names: tuple[str
         [averaged(stack.channels[..., k + 1], weights, reach) for k in range(len(names))]
     )
     if PARASEPTAL in names:
-        cysts = _cysts(layout, stack, stack.depth_mm <= _TOUCHING_MM)
+        cysts = _cysts(layout, stack)
         # The lung between holes goes with the holes around it.
         in_cysts, in_holes = (layout.per_tile_of_planes(each) for each in (cysts, stack.holes))
         among_cysts = averaged(in_cysts / (in_holes + 1e-9), in_holes, reach) > 1 / 2
@@ -45,46 +44,50 @@ def subtypes(layout: Layout, stack: Stack, probability: Floats, names: tuple[str
     if PANLOBULAR in names:
         own = names.index(PANLOBULAR)
         disease = stack.lung_shares * marked
-        lungs = _generalised(layout.sides_of_tiles(), stack.lung_shares, disease)
-        looks_so = (disease * lungs)[scores.argmax(axis=0) == own].sum()
-        wins = looks_so > _PANLOBULAR_SHARE * (disease * lungs).sum()
-        scores[own] = np.where(lungs & wins, _WINS, _LOSES)
+        even = disease * (scores.argmax(axis=0) == own)
+        scores[own] = np.where(_panlobular(layout, stack, disease, even), _WINS, _LOSES)
 
     def of_plane(index: int) -> Array:
         own = np.array([layout.per_pixel(each[index]) for each in scores])
         if PARASEPTAL in names:
             paraseptal = own[names.index(PARASEPTAL)]
-            paraseptal[stack.holes[index] | (stack.depth_mm[index] > _SUBPLEURAL_MM)] = -np.inf
+            beside = dilate(cysts[index], round(_BESIDE_MM / layout.pixel_mm))
+            paraseptal[stack.holes[index] | ~beside] = -np.inf
             paraseptal[cysts[index]] = np.inf
         return own.argmax(axis=0).astype(np.uint8)
 
     return np.array(in_threads(of_plane, range(len(stack.hu))))
 
 
-def _cysts(layout: Layout, stack: Stack, touching: Mask) -> Mask:
+def _cysts(layout: Layout, stack: Stack) -> Mask:
     """The holes that are air spaces, and rest on the pleura or on a fissure that was seen."""
     tissue, pixel_mm = stack.hu - round(AIR_HU), layout.pixel_mm
     edge, cysts = stack.holes & ~erode(stack.holes), np.zeros_like(stack.holes)
-
-    pieces, _ = pieces_in_3d(stack.holes, layout.contiguous)
-    boxes = ndimage.find_objects(pieces)
-    for label in np.unique(pieces[edge & touching]).tolist():
-        own = pieces[box := with_ring(boxes[label - 1], pixel_mm)] == label
-        rests = touching[box][own & edge[box]].mean() > _RESTING_SHARE
-        if rests and is_air_space(own, tissue[box], stack.lungs[box], pixel_mm):
-            cysts[box] |= own
-    others = stack.holes & ~cysts
-    for box, own in bullae_among(others, tissue, stack.lungs, pixel_mm, layout.contiguous):
+    touching = np.array(in_threads(lambda k: layout.depth_mm(k) <= _TOUCHING_MM, range(len(edge))))
+    image = tissue, stack.lungs, pixel_mm, layout.contiguous
+    for box, own in air_spaces_among(stack.holes, edge & touching, *image):
+        cysts[box] |= own & (touching[box][own & edge[box]].mean() > _RESTING_SHARE)
+    for box, own in bullae_among(stack.holes & ~cysts, *image):
         cysts[box] |= own & touching[box][own].any()
     return cysts
 
 
-def _generalised(sides: Array, lung_shares: Floats, disease: Floats) -> Mask:
-    """The tiles of each lung whose disease is widespread below, and not mainly above."""
-    found = np.zeros(sides.shape, bool)
-    for lung in (sides == RIGHT, sides == LEFT):
-        size, diseased = ((each * lung).sum(axis=(1, 2)) for each in (lung_shares, disease))
+def _panlobular(layout: Layout, stack: Stack, disease: Floats, even: Floats) -> Mask:
+    """The tiles of each lung whose disease is generalised, and is worst below or looks even.
+
+    A bulla looks even too, but it lies in one lung and fills under half of that.
+    """
+    found = np.zeros(disease.shape, bool)
+    if not disease.any():
+        return found
+    sides, fitting = layout.sides_of_tiles(), []
+    lungs = [lung for side in (RIGHT, LEFT) if (lung := sides == side).any()]
+    for lung in lungs:
+        size, ill = ((each * lung).sum(axis=(1, 2)) for each in (stack.lung_shares, disease))
         lower = size.cumsum() - size / 2 <= size.sum() / 2
-        least = max(_GENERALISED_SHARE * size[lower].sum(), diseased[~lower].sum() / 2)
-        found |= lung & (diseased[lower].sum() > least)
-    return found
+        below = ill[lower].sum() / size[lower].sum()
+        above = ill[~lower].sum() / size[~lower].sum() if size[~lower].any() else below
+        looks_even = even[lung].sum() > ill.sum() / 2
+        fitting.append(below > max(_GENERALISED_SHARE, above / 2 if looks_even else 2 * above))
+        found |= lung & (fitting[-1] and below > 1 / 2)
+    return sides > 0 if all(fitting) else found
