@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from EmphysemaSVMLib.core.arrays import Array, Box, Mask, Spacing
+from EmphysemaSVMLib.core.arrays import Array, Box, Floats, Mask, Spacing
 from EmphysemaSVMLib.core.grid import MAX_CONTIGUOUS_MM
 from EmphysemaSVMLib.core.morphology import Pieces, dilate, opened, rim
 from EmphysemaSVMLib.core.progress import Progress, in_threads, silent
@@ -25,6 +25,8 @@ class Coarse:
     spacing_mm: Spacing
     cell_of: tuple[NDArray[np.intp], ...]
     """For each axis, the cell that each full-resolution index falls in."""
+    first_mm: Floats
+    """The middle of the first cell, from that of the first voxel."""
 
     @property
     def cell_mm2(self) -> float:
@@ -37,6 +39,12 @@ class Coarse:
             (np.searchsorted(of, range(n)) + np.searchsorted(of, range(n), "right") - 1) // 2
             for of, n in zip(self.cell_of, self.hu.shape, strict=True)
         ]
+
+    @property
+    def places_mm(self) -> list[Floats]:
+        """For each axis, the middle of each cell."""
+        axes = zip(self.first_mm, self.spacing_mm, self.hu.shape, strict=True)
+        return [first + step * np.arange(length) for first, step, length in axes]
 
     def sample(self, voxels: Array) -> Array:
         levels, rows, columns = self.middles
@@ -52,6 +60,11 @@ class Coarse:
         """Each pixel of one slice gets its cell's value."""
         levels, rows, columns = self.cell_of
         return cells[levels[index]].take(columns, axis=1)[rows]
+
+    def on_box(self, cells: Array, voxels: Box) -> Array:
+        """Each voxel of a box gets its cell's value."""
+        levels, rows, columns = (of[span] for of, span in zip(self.cell_of, voxels, strict=True))
+        return cells[levels].take(columns, axis=2)[:, rows]
 
     @property
     def contiguous(self) -> bool:
@@ -93,6 +106,8 @@ def coarsen(
             (np.arange(hu.shape[1]) + margins[0][0]) // high,
             (np.arange(hu.shape[2]) + margins[1][0]) // wide,
         ),
+        (np.array([deep, high, wide]) - 1 - 2 * np.array([0, margins[0][0], margins[1][0]]))
+        * np.divide(spacing_mm, 2),
     )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from EmphysemaSVMLib.anatomy.coarse import Coarse
 from EmphysemaSVMLib.core.arrays import Mask
-from EmphysemaSVMLib.core.morphology import Pieces, between, dilate, erode, opened
+from EmphysemaSVMLib.core.morphology import Pieces, between, dilate, erode, largest_piece, opened
 from EmphysemaSVMLib.core.progress import in_threads
 
 _LUMEN_ABOVE_AIR_HU = (400, 250, 120)  # the thinner the wall, the lower the cut that finds it
@@ -45,6 +45,11 @@ def find_lumens(air: Mask, lungs: Mask, midline: float, air_hu: float, coarse: C
         )
 
     return dilate(np.logical_or.reduce(in_threads(walled, _LUMEN_ABOVE_AIR_HU))) & air
+
+
+def windpipe(lumens: Mask, coarse: Coarse) -> Mask:
+    """Without the oesophagus, where the slices are close enough to tell it apart."""
+    return largest_piece(lumens) if coarse.contiguous else lumens
 
 
 def _flanked(lungs: Mask) -> Mask:

@@ -6,6 +6,7 @@ slice so that a single slice is enough, and only the border is redrawn at full r
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,15 +20,27 @@ from EmphysemaSVMLib.anatomy.coarse import (
     find_padding,
 )
 from EmphysemaSVMLib.anatomy.gas import find_gas
-from EmphysemaSVMLib.anatomy.lumens import find_lumens
-from EmphysemaSVMLib.anatomy.pockets import Pockets, air_level
+from EmphysemaSVMLib.anatomy.lumens import find_lumens, windpipe
+from EmphysemaSVMLib.anatomy.pockets import Pockets
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT, find_midline, left_half
 from EmphysemaSVMLib.core.arrays import Array, Mask, Spacing
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
-from EmphysemaSVMLib.core.morphology import Pieces, bounds, closed, dilate, erode, opened, rim
+from EmphysemaSVMLib.core.morphology import (
+    Pieces,
+    bounding_box,
+    bounds,
+    closed,
+    dilate,
+    erode,
+    opened,
+    rim,
+)
 from EmphysemaSVMLib.core.progress import in_threads, together
+from EmphysemaSVMLib.scanner.air import AirValue, lumen_hu, measure_air
+from EmphysemaSVMLib.scanner.harmonising import AIR_HU
 
 _NO_LUNGS = "No lungs were found: choose a chest CT in Hounsfield units, or supply a lung mask."
+_NARROW_FIELD_MM = 200
 _MAX_VESSEL_MM2 = 200.0
 _NOTCH_RADIUS_MM = 1.5
 _DENSE_LUNG_BELOW_HU = -250  # as at the back on breathing out; clear of fat
@@ -43,7 +56,9 @@ def draw_lungs(
     gas = find_gas(air.lungs, left, air.air_hu, coarse)
     lungs = air.lungs & ~gas.pleural & ~gas.gut
     if not lungs.any():
-        raise EmphysemaSVMError(_NO_LUNGS)
+        width_mm = hu.shape[2] * spacing_mm[2]
+        small = f" The image is only {width_mm:.0f} mm wide: check its spacing."
+        raise EmphysemaSVMError(_NO_LUNGS + small * (width_mm < _NARROW_FIELD_MM))
     foreign = (air.all | air.padding) & ~lungs
     dense = opened(coarse.hu < _DENSE_LUNG_BELOW_HU) & ~dilate(foreign, 2)
     for _ in range(_DENSE_LUNG_CELLS):
@@ -76,7 +91,16 @@ class Air:
     """The trachea, main bronchi and oesophagus."""
     padding: Mask
     midline: float
-    air_hu: float
+    value: AirValue | None
+    """None if no lungs were found."""
+
+    @property
+    def air_hu(self) -> float:
+        return (self.value and self.value.hu) or AIR_HU
+
+    def other(self, lungs: Mask) -> Mask:
+        """The padding, and the air that is well clear of these lungs."""
+        return self.padding | (self.all & ~dilate(lungs, 2))
 
     @property
     def room(self) -> Mask:
@@ -85,17 +109,27 @@ class Air:
         return pieces.select(pieces.count(rim(self.all.shape)) > 0)
 
 
-def sort_air(coarse: Coarse) -> Air:
+def sort_air(hu: Array, spacing_mm: Spacing, coarse: Coarse) -> Air:
+    """A first guess at the lungs shows where to measure air, and that value then finds them all."""
     padding, body = together(lambda: find_padding(coarse), lambda: find_body(coarse))
     air = (coarse.hu < AIR_BELOW_HU) & ~padding
-    air_hu = air_level(air, body, coarse)
-    certain = Pockets(air, body, padding, air_hu, coarse).certain_lung()
+    certain = Pockets(air, body, padding, AIR_HU, coarse).certain_lung()
     if not certain.any():
-        return Air(air, certain, certain, padding, air.shape[2] / 2, air_hu)
+        return Air(air, certain, certain, padding, air.shape[2] / 2, None)
     midline = find_midline(certain, body, coarse)
-    lumens = find_lumens(air, certain, midline, air_hu, coarse)
-    lungs = Pockets(air & ~lumens, body, padding, air_hu, coarse).all_lung()
-    return Air(air, lungs, lumens, padding, midline, air_hu)
+
+    def lumen() -> float | None:
+        cells = windpipe(find_lumens(air, certain, midline, AIR_HU, coarse), coarse)
+        if not cells.any():
+            return None
+        box = coarse.voxels_of(bounding_box(cells, (0, 1, 1)))
+        return lumen_hu(hu[box], coarse.on_box(cells, box) & (hu[box] < AIR_BELOW_HU), pixel_mm)
+
+    areas, pixel_mm = certain.sum(axis=(1, 2))[coarse.cell_of[0]], spacing_mm[1:]
+    value = measure_air(hu, pixel_mm, areas, partial(coarse.on_slice, certain), lumen)
+    lumens = find_lumens(air, certain, midline, value.hu or AIR_HU, coarse)
+    lungs = Pockets(air & ~lumens, body, padding, value.hu or AIR_HU, coarse).all_lung()
+    return Air(air, lungs, lumens, padding, midline, value)
 
 
 class _Outline:

@@ -17,8 +17,6 @@ from EmphysemaSVMLib.core.morphology import (
 )
 from EmphysemaSVMLib.core.progress import together
 
-_AIR_RANGE_HU = (-1030, -910)
-_MIN_ROOM_AIR_CELLS = 200
 _GAS_ABOVE_AIR_HU = 50
 _OPEN_ABOVE_AIR_HU = 250  # darker than a voxel that holds part of the diaphragm
 _BONE_HU = 200
@@ -34,8 +32,6 @@ _MAX_TIP_LENGTH_MM = 100.0
 _MAX_PARTED_MM = 70.0
 _ROW_MARGIN_CELLS = 8
 
-_ROOM_AIR_PERCENTILE = 15  # clothes and the mattress read higher
-_DARKEST_GAS_PERCENTILE = 0.2
 _QUARTILE_IN_SD = 0.32  # the lower quartile of |noise|, which vessels hardly move
 _DORSAL_FROM, _REARMOST_FROM = 0.5, 0.7  # of the body, from the front
 
@@ -53,19 +49,6 @@ _MATTRESS_REARMOST = 0.75
 _CARRIED_ON, _OPEN_TO_LUNG = 0.2, 0.25  # against lung in the next slice
 _NEARBY = 0.5
 _OPEN_TO_ROOM = 0.15
-
-
-def air_level(air: Mask, body: Mask, coarse: Coarse) -> float:
-    """What this scanner reads for pure air, in HU: from the room, or else the darkest gas."""
-    mean_hu, open_air = _local_mean(coarse.hu), erode(air, 2)
-    room_hu = mean_hu[open_air & ~_rows_of(body)]
-    if room_hu.size >= _MIN_ROOM_AIR_CELLS:
-        return float(np.clip(np.percentile(room_hu[::7], _ROOM_AIR_PERCENTILE), *_AIR_RANGE_HU))
-    if open_air.any():
-        return float(
-            np.clip(np.percentile(mean_hu[open_air], _DARKEST_GAS_PERCENTILE), *_AIR_RANGE_HU)
-        )
-    return -1000.0
 
 
 class Pockets:

@@ -73,6 +73,16 @@ class Grid:
         steps = np.multiply(self.index_of(voxel), (*self.spacing, 1.0)[:3])
         return self._matrix @ steps + (*self.origin, 0.0)[:3]
 
+    def voxel_at(self, point_mm: Sequence[float] | Array) -> Array:
+        """The inverse of `point_of`."""
+        steps = np.linalg.solve(self._matrix, np.subtract(point_mm, (*self.origin, 0.0)[:3]))
+        return self.voxel_of((steps / (*self.spacing, 1.0)[:3]).tolist())
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it is what an array gets that is saved with no geometry."""
+        return {*self.spacing} == {1} and {*self.origin} == {0}
+
     def to_array(self, image: sitk.Image) -> Array:
         """An oriented view of `image`, valid only while `image` lives."""
         return self.orient(sitk.GetArrayViewFromImage(image))

@@ -92,6 +92,15 @@ def pieces_in_3d(mask: Mask, contiguous: bool) -> tuple[Labels, int]:
     return ndimage.label(mask, None if contiguous else _IN_SLICE)
 
 
+def largest_piece(mask: Mask) -> Mask:
+    """In three dimensions. It is empty if the mask is."""
+    largest = np.zeros_like(mask)
+    if mask.any():
+        pieces, _ = ndimage.label(mask[box := bounding_box(mask, (0, 0, 0))])
+        largest[box] = pieces == np.bincount(pieces[mask[box]]).argmax()
+    return largest
+
+
 class Pieces:
     """The connected pieces of each slice. Per-piece arrays are indexed by label; 0 is unused."""
 

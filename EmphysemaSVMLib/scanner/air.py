@@ -1,14 +1,19 @@
 """The value that a scanner gives to air."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import ndimage
 
-from EmphysemaSVMLib.core.arrays import Array, Mask
-from EmphysemaSVMLib.core.morphology import bounding_box, erode
+from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
+from EmphysemaSVMLib.core.morphology import between, bounding_box, erode
 from EmphysemaSVMLib.scanner.blocks import blocks
+from EmphysemaSVMLib.scanner.slabs import through_lungs
 
 ROOM, BODY, GUESS = "around the body", "airways and fat", "one reference in the body"
 
+_SLICES_FOR_ROOM, _SLICES_FOR_FAT = 6, 16
 _BLOCK_MM = 6.0
 _PLAUSIBLE_HU = (-1080, -850)
 _MIN_BLOCKS = 4
@@ -26,18 +31,42 @@ _LUMEN_ABOVE_AIR_HU = 8  # scatter lifts even its darkest slices
 _APART_HU, _LUMEN_WEIGHT = (35, 65), (0.1, 1.0)
 
 
-def air_in_room(
-    planes: Array, lungs: Mask, airways: Mask, spacing_mm: tuple[float, ...]
-) -> float | None:
-    pixels, in_lung, in_airway = (_blocks(each, spacing_mm) for each in (planes, lungs, airways))
-    value = _open_air(pixels, in_lung | in_airway) if pixels.size else None
+@dataclass(frozen=True)
+class AirValue:
+    hu: float | None = None
+    source: str | None = None
+    """ROOM, BODY or GUESS."""
+
+
+def measure_air(
+    hu: Array, spacing_mm: tuple[float, ...], areas: Ints, lungs: Callable[[int], Mask],
+    lumen: Callable[[], float | None] = lambda: None,
+) -> AirValue:  # fmt: skip
+    """Rough lungs will do: their area in each slice, and their mask in any one.
+
+    `lumen` gives the `lumen_hu` of the central airways, and is called only with no room in view.
+    """
+
+    def sampled(count: int) -> tuple[Array, Mask]:
+        levels = through_lungs(areas, count)
+        return hu[levels], np.array([lungs(index) for index in levels])
+
+    if (value := _in_room(*sampled(_SLICES_FOR_ROOM), spacing_mm)) is not None:
+        return AirValue(value, ROOM)
+    return AirValue(*_in_body(*sampled(_SLICES_FOR_FAT), lumen(), spacing_mm))
+
+
+def _in_room(planes: Array, lungs: Mask, spacing_mm: tuple[float, ...]) -> float | None:
+    # All that lies between the lungs is in the body too.
+    pixels, in_lung, in_chest = (_blocks(a, spacing_mm) for a in (planes, lungs, between(lungs, 2)))
+    value = _open_air(pixels, in_chest) if pixels.size else None
     lung = pixels[in_lung.all(axis=-1)].mean(axis=-1)
     if value is not None and lung.size and value > np.percentile(lung, 5) + _SAME_AIR_HU:
         return None  # no lung is darker than air
     return value
 
 
-def air_in_body(
+def _in_body(
     planes: Array, lungs: Mask, lumen_hu: float | None, spacing_mm: tuple[float, ...]
 ) -> tuple[float | None, str | None]:
     """The value, and what it rests on."""
@@ -80,14 +109,14 @@ def _by_fat(pixels: Array) -> float | None:
     return float(np.percentile(even.mean(axis=-1), 5)) - _FAT_ABOVE_AIR_HU
 
 
-def _open_air(pixels: Array, in_lung: Mask) -> float | None:
+def _open_air(pixels: Array, in_chest: Mask) -> float | None:
     """The darkest even patches outside the body, if there are enough to be more than a mattress.
 
     The median of their pixels is taken, since clipping at -1024 HU would raise a mean.
     """
     mean, lowest = pixels.mean(axis=-1), pixels.min(axis=-1)
     padding = ((pixels == lowest[..., None]).mean(axis=-1) > _BLANKED_SHARE) | (lowest < -1500)
-    spoilt = padding | in_lung.any(axis=-1) | ~_in_field(mean.shape[1:])
+    spoilt = padding | in_chest.any(axis=-1) | ~_in_field(mean.shape[1:])
     usable = (_PLAUSIBLE_HU[0] < mean) & (mean < _PLAUSIBLE_HU[1])
     usable &= ~spoilt & ~ndimage.binary_dilation(padding, np.ones((1, 3, 3)))
     if np.count_nonzero(usable) < _MIN_BLOCKS:

@@ -17,7 +17,7 @@ _ALIKE_WITHIN = (8.0, 0.05, 0.12, 0.3)  # HU, mm², and the logarithms of noise 
 _USUAL_BLUR_MM2 = 0.25  # A medium CT kernel stands in where an image is too small to measure.
 _MAX_BLUR_MM2 = 0.9  # More than this is the dome of the diaphragm, not the CT kernel.
 _ENHANCED_BELOW_MM2 = 0.4
-_SEVERE_NOISE_HU = 7.5
+_SEVERE_NOISE_HU, _GRAIN_KEPT = 7.5, 0.55
 _PADDING_HU = -1100  # Padding is raised to this, so that it does not darken its neighbours.
 
 
@@ -40,7 +40,7 @@ class Harmonising:
 HARMONISINGS = {
     1: Harmonising(5, 0.22, -np.inf),
     2: Harmonising(5, 0.17),
-    3: Harmonising(3, 0.17, measured_noise_share=0.32, blotch_weight=100),
+    3: Harmonising(3, 0.17, measured_noise_share=0.32, blotch_weight=150),
 }
 """A model names the one that it learnt from, so a released one never changes."""
 
@@ -63,6 +63,13 @@ class Measured:
         pairs = zip(self.numbers().values(), limits, strict=True)
         if not all(value is None or low <= value <= high for value, (low, high) in pairs):
             raise ValueError("a measurement is out of range")
+
+    def smoothing_to(self, blur_mm2: float) -> float:
+        """The σ in mm of the Gaussian that brings the image to this blur."""
+        blur = _USUAL_BLUR_MM2 if self.blur_mm2 is None else self.blur_mm2
+        # Edge enhancement overshoots further from the edge than the measure looks.
+        blur = min(blur, _MAX_BLUR_MM2) - max(_ENHANCED_BELOW_MM2 - blur, 0)
+        return math.sqrt(max(blur_mm2 - blur, 0))
 
     def likeness(self) -> Floats:
         """Within about 1 of another scan's, if lung density and protocol are alike."""
@@ -87,18 +94,15 @@ class Corrections:
     def of(cls, measured: Measured | None, how: Harmonising) -> "Corrections":
         if measured is None:
             return cls()
-        blur = _USUAL_BLUR_MM2 if measured.blur_mm2 is None else measured.blur_mm2
-        # Edge enhancement overshoots further from the edge than the measure looks.
-        blur = min(blur, _MAX_BLUR_MM2) - max(_ENHANCED_BELOW_MM2 - blur, 0)
         excess = max((measured.noise_hu or 0) ** 2 - how.reference_noise_hu**2, 0)
-        # Fine grain loses half its strength at twice the scale, and what is left over is blotches.
+        # Fine grain keeps about half its strength at twice the scale. Any more is blotches.
         # Anatomy can pass for those, so they count only where the fine noise is severe.
         fine, coarse = measured.noise_hu or 0, measured.coarse_noise_hu or 0
-        blotches = max(min(coarse - fine / 2, fine - _SEVERE_NOISE_HU), 0)
+        blotches = max(min(coarse - _GRAIN_KEPT * fine, fine - _SEVERE_NOISE_HU), 0)
         excess = excess / how.measured_noise_share + how.blotch_weight * blotches
         return cls(
             hu_scale=AIR_HU / (measured.air_hu or AIR_HU),
-            smoothing_mm=math.sqrt(max(how.target_blur_mm2 - blur, 0)),
+            smoothing_mm=measured.smoothing_to(how.target_blur_mm2),
             noise_removed_hu=math.sqrt(excess),
             contrast_gain=max((measured.thickness_mm or 0) / SLAB_MM, 1) ** how.thickness_exponent,
         )

@@ -5,36 +5,33 @@ from functools import partial
 
 import numpy as np
 
-from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
+from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.core.progress import in_threads
 from EmphysemaSVMLib.core.scan import Scan
-from EmphysemaSVMLib.scanner.air import ROOM, air_in_body, air_in_room, lumen_hu
+from EmphysemaSVMLib.scanner.air import AirValue, measure_air
 from EmphysemaSVMLib.scanner.harmonising import Measured
 from EmphysemaSVMLib.scanner.noise import noise_hu
 from EmphysemaSVMLib.scanner.sharpness import blur_mm2
-from EmphysemaSVMLib.scanner.slabs import slab
+from EmphysemaSVMLib.scanner.slabs import slab, through_lungs
 
-_SAMPLED_SLICES, _SLICES_FOR_FAT = 6, 16
+_SAMPLED_SLICES = 6
 _CONTIGUOUS_MM = 8.5  # slices further apart are usually thin ones with gaps
 
 
-def measure(scan: Scan, lungs: Array, airways: Mask) -> Measured:
+def measure(scan: Scan, lungs: Array, air: AirValue | None = None) -> Measured:
+    """`air` is the value that the lungs were found with, if they were."""
     hu, (slice_mm, *pixels_mm) = scan.hu, scan.grid.spacing_mm
     pixel_mm = tuple(pixels_mm)
     areas = np.count_nonzero(lungs[:, ::3, ::3], axis=(1, 2))
     sampled = through_lungs(areas, _SAMPLED_SLICES)
     slabs, masks = np.array(in_threads(lambda k: slab(hu, k, slice_mm), sampled)), lungs[sampled]
-    air = air_in_room(hu[sampled], masks > 0, airways[sampled], pixel_mm)
-    air_from: str | None = ROOM
-    if air is None:
-        more, lumen = through_lungs(areas, _SLICES_FOR_FAT), lumen_hu(hu, airways, pixel_mm)
-        air, air_from = air_in_body(hu[more], lungs[more] > 0, lumen, pixel_mm)
+    air = air or measure_air(hu, pixel_mm, areas, lambda index: lungs[index] > 0)
     measured = Measured(
-        air_hu=air,
+        air_hu=air.hu,
         blur_mm2=blur_mm2(slabs, masks, pixel_mm),
         thickness_mm=_thickness_mm(scan),
         lung_hu=round(float(np.median(slabs[masks > 0]))),
-        air_from=air_from,
+        air_from=air.source,
     )
     fine, coarse = in_threads(partial(noise_hu, slabs, pixel_mm, measured), (False, True))
     return replace(measured, noise_hu=fine, coarse_noise_hu=coarse)
@@ -45,9 +42,3 @@ def _thickness_mm(scan: Scan) -> float | None:
     slice_mm = scan.grid.spacing_mm[0]
     touching = len(scan.hu) > 1 and slice_mm <= _CONTIGUOUS_MM
     return scan.acquisition.thickness_mm or (round(slice_mm, 3) if touching else None)
-
-
-def through_lungs(areas: Ints, count: int) -> Ints:
-    """Up to `count` slices, evenly spread through the lungs' volume, given their area in each."""
-    below = areas.cumsum()
-    return np.unique(np.searchsorted(below, (np.arange(count) + 0.5) / count * below[-1]))

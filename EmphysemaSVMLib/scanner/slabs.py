@@ -1,8 +1,8 @@
-"""Averaging thin slices into slabs of one thickness."""
+"""Choosing slices, and averaging thin ones into slabs of one thickness."""
 
 import numpy as np
 
-from EmphysemaSVMLib.core.arrays import Array, Floats
+from EmphysemaSVMLib.core.arrays import Array, Floats, Ints
 from EmphysemaSVMLib.core.resampling import centred
 
 SLAB_MM = 3.0
@@ -26,3 +26,9 @@ def slab(hu: Array, centre: float, slice_mm: float) -> Floats:
     inside = np.flatnonzero(weights > 1e-6)
     shares = (weights[inside] / weights[inside].sum()).astype(np.float32)
     return np.einsum("k,kij->ij", shares, hu[inside[0] : inside[-1] + 1])
+
+
+def through_lungs(areas: Ints, count: int) -> Ints:
+    """Up to `count` slices, evenly spread through the lungs' volume, given their area in each."""
+    below = areas.cumsum()
+    return np.unique(np.searchsorted(below, (np.arange(count) + 0.5) / count * below[-1]))

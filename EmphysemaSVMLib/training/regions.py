@@ -78,16 +78,11 @@ class Study:
         self._subject = str(subject) or self.digest
         spacing_mm = scan.grid.spacing_mm
         if lung_mask is None and max(np.multiply(scan.hu.shape, spacing_mm)[1:]) < _PATCH_MM:
-            self.anatomy = Anatomy(
-                scan.grid, np.ones_like(scan.hu, np.uint8), np.zeros_like(scan.hu, bool)
-            )
+            lungs = np.ones_like(scan.hu, np.uint8)
+            self.anatomy = Anatomy(scan.grid, lungs, measure(scan, lungs))
         else:
             self.anatomy = anatomy_of(scan, lung_mask, lobes=False)
-        self.lungs = self.anatomy.sides
-
-    @cached_property
-    def measured(self) -> Measured:
-        return measure(self.scan, self.lungs, self.anatomy.airways)
+        self.lungs, self.measured = self.anatomy.sides, self.anatomy.measured
 
     @cached_property
     def _hu(self) -> Array:

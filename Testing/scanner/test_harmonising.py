@@ -22,7 +22,7 @@ def chest(phantom):
 
 
 def measure(hu, lungs, spacing_mm):
-    return measuring.measure(scan_of(hu, spacing_mm), lungs, np.zeros(lungs.shape, bool))
+    return measuring.measure(scan_of(hu, spacing_mm), lungs)
 
 
 def harmonised(hu, lungs):

@@ -11,7 +11,7 @@ from EmphysemaSVMLib.core.arrays import Mask
 from EmphysemaSVMLib.core.classes import EMPHYSEMA, NORMAL
 from EmphysemaSVMLib.core.morphology import bounding_box
 from EmphysemaSVMLib.io.images import read_ct
-from EmphysemaSVMLib.scanner.measuring import through_lungs
+from EmphysemaSVMLib.scanner.slabs import through_lungs
 from EmphysemaSVMLib.training.regions import Crop, Region, Segment, Study
 from Testing.real_data import FURTHER, readings
 from Tools.models import labels
