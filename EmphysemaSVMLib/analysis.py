@@ -6,13 +6,13 @@ import SimpleITK as sitk
 
 from EmphysemaSVMLib.anatomy.finding import anatomy_of
 from EmphysemaSVMLib.anatomy.lung_mask import LungMask
+from EmphysemaSVMLib.anatomy.mending import FissurePoints
 from EmphysemaSVMLib.core import defaults
 from EmphysemaSVMLib.core.progress import Progress, checked, part, silent
 from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.emphysema.model import Model, chosen_model
 from EmphysemaSVMLib.io.segment_files import Labels
-from EmphysemaSVMLib.scanner import measuring
 
 
 def detect(
@@ -21,6 +21,7 @@ def detect(
     lung_mask: sitk.Image | LungMask | None = None,
     *,
     lobe_names: Mapping[int, str] | None = None,
+    fissure_points: FissurePoints | None = None,
     sensitivity: float = defaults.SENSITIVITY,
     overlap: float = defaults.OVERLAP,
     progress: Progress = silent,
@@ -29,19 +30,19 @@ def detect(
 
     A voxel is emphysema where its probability exceeds 1 - `sensitivity`. `overlap` is the share
     of a tile's width that it has in common with the next. `lung_mask` may lie on any grid, and
-    `lobe_names` names its labels.
+    `lobe_names` names its labels. The lobes' borders run through any `fissure_points`.
     """
     sensitivity = defaults.checked_sensitivity(sensitivity)
     overlap, model = defaults.checked_overlap(overlap), chosen_model(model)
     checked(progress)(0, "Finding the lungs")
     scan = Scan.of(image)
-    anatomy = anatomy_of(scan, lung_mask, lobe_names, part(progress, 0.05, 0.4))
-    progress(0.4, "Harmonising")
-    measured = measuring.measure(scan, anatomy.sides, anatomy.airways)
+    anatomy = anatomy_of(scan, lung_mask, lobe_names, part(progress, 0.05, 0.45))
     # Each plane's tiles and holes make the map, and the map is measured into findings.
     found = Detection.of(
-        scan, anatomy, measured, model, sensitivity, overlap, part(progress, 0.45, 1)
+        scan, anatomy, anatomy.measured, model, sensitivity, overlap, part(progress, 0.45, 1)
     )
+    if fissure_points is not None:
+        found = found.with_fissure_points(fissure_points)
     progress(1, f"Found {found.percent:.1f}% emphysema")
     return found
 

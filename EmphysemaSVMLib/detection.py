@@ -8,6 +8,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from EmphysemaSVMLib.anatomy.anatomy import Anatomy
+from EmphysemaSVMLib.anatomy.mending import FissurePoints, mended
 from EmphysemaSVMLib.core import defaults
 from EmphysemaSVMLib.core.progress import Progress, part, silent
 from EmphysemaSVMLib.core.scan import Scan
@@ -78,6 +79,12 @@ class Detection:
         return self.scan.grid.to_image(self.anatomy.airways.view("u1"))
 
     @cached_property
+    def bronchi(self) -> sitk.Image | None:
+        """The airways by name, numbered as in bronchi.seg.nrrd. None if they could not be named."""
+        labels = self.anatomy.bronchi if self.anatomy.bronchi_found else None
+        return None if labels is None else self.scan.grid.to_image(labels)
+
+    @cached_property
     def probability(self) -> sitk.Image:
         """Of emphysema of any class; 0 outside the lungs."""
         return self.scan.grid.to_image(self.emphysema.probability())
@@ -108,6 +115,21 @@ class Detection:
         choices = found.emphysema.sensitivity, found.emphysema.overlap
         return Detection.of(
             found.scan, found.anatomy, found.findings.measured, model, *choices, progress
+        )
+
+    def with_fissure_points(self, points: FissurePoints) -> "Detection":
+        """The lobes and their figures, with borders through a user's points in LPS millimetres.
+
+        They replace any points that were given before. The emphysema stays as it is.
+        """
+        if self.uncorrected:
+            found = self.uncorrected.with_fissure_points(points)
+            anatomy = found.anatomy.within(self.anatomy.sides > 0)
+        elif (anatomy := mended(self.anatomy, points)) is self.anatomy:
+            return self
+        findings = self.findings.with_lobes(anatomy, self.emphysema.tiles.harmonised)
+        return replace(
+            self, anatomy=anatomy, findings=findings, uncorrected=self.uncorrected and found
         )
 
     def corrected(self, labels: sitk.Image | Labels) -> "Detection":

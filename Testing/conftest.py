@@ -4,7 +4,7 @@ import pytest
 import SimpleITK as sitk
 from hypothesis import settings
 
-from EmphysemaSVMLib import chest_phantom, detect
+from EmphysemaSVMLib import chest_phantom, detect, read_ct
 from EmphysemaSVMLib.cli.main import main
 from Testing.io.odd_files import Chest
 from Testing.real_data import DATA
@@ -31,6 +31,11 @@ def diseased(data):
 @pytest.fixture(scope="session")
 def clean(data):
     return Chest.halved(data / "scans" / "Lung-PET-CT-Dx_A0001_B")
+
+
+@pytest.fixture(scope="session")
+def thin(data):
+    return Chest(read_ct(data / "scans" / "NSCLC-Radiogenomics_R01-001"))
 
 
 @pytest.fixture(scope="session")

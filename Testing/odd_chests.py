@@ -97,6 +97,18 @@ def apex_cut_off_by_a_tumour(chest, side=1, below_apex_mm=(24, 50)):
     return np.where(lung & tumour & ~apex, 40, chest.hu), lung & apex
 
 
+def effusion(chest, depth_mm=35):
+    lung = chest.lungs == 1
+    back = np.flatnonzero(lung.any(axis=(0, 2)))[-1] - depth_mm / spacing_mm(chest)[1]
+    fluid = lung & (np.arange(lung.shape[1])[:, None] > back)
+    return np.where(fluid, 10, chest.hu), fluid
+
+
+def consolidation(chest):
+    _, solid = bulla(chest, radius_mm=35, offset_mm=(0, 25, -30))
+    return np.where(solid, 30, chest.hu), solid
+
+
 def blotchy_noise(chest, sd_hu=40, sigma_mm=1.1):
     return chest.hu + noise(chest, sd_hu, (sigma_mm, sigma_mm))
 

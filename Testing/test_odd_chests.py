@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from EmphysemaSVMLib import detect, read_ct, write_results
+from EmphysemaSVMLib import EmphysemaSVMError, detect, read_ct, write_results
+from EmphysemaSVMLib.core.morphology import dilate
 from EmphysemaSVMLib.core.scan import THICKNESS_KEY
+from EmphysemaSVMLib.emphysema.layout import Layout
 from Testing import odd_chests as odd
 from Testing.io.odd_files import Chest
 from Testing.real_data import CLEAN_SCANS, EMPHYSEMA_SCANS, VOLUMES, clean_stacks
@@ -23,7 +25,8 @@ def run(chest, hu):
 
 
 def codes(found):
-    return [flag["code"] for flag in found.results["flags"]]
+    """On these thick slices a border is often a guess, which has tests of its own."""
+    return [flag["code"] for flag in found.results["flags"] if flag["code"] != "lobes_uncertain"]
 
 
 def score(found):
@@ -105,6 +108,44 @@ def test_a_wrong_orientation_gives_no_sides(chest, turn, tmp_path):
     assert found.results["regions"]["right"]["volume_ml"] is None
     write_results(found, tmp_path)
     assert "contradicts the file" in (tmp_path / "report.html").read_text()
+
+
+def test_a_mirrored_chest_has_no_sides_and_the_same_grade(chest):
+    found = run(chest, chest.hu[..., ::-1])
+    assert codes(found) == ["orientation"] and "situs inversus" in found.findings.flags[0].message
+    assert found.lobes is None and found.results["regions"]["right"]["volume_ml"] is None
+    assert found.findings.grade == chest.found.findings.grade
+
+
+def test_a_lost_spacing_is_named_and_gives_no_grade(chest):
+    found = detect(sitk.GetImageFromArray(chest.hu))
+    assert codes(found)[0] == "spacing" and "1 × 1 × 1 mm" in found.findings.flags[0].message
+    assert found.findings.grade.why_no_grade and found.lobes is None
+
+
+def test_a_bare_array_is_flagged_even_if_its_lungs_could_be_real(clean):
+    millimetres = sitk.Resample(clean.image, [350, 350, 320], outputOrigin=clean.image.GetOrigin())
+    found = detect(sitk.GetImageFromArray(array(millimetres)))
+    assert "spacing" in codes(found) and not found.anatomy.odd_size
+
+
+def test_an_infant_is_refused(clean):
+    small = sitk.Image(clean.image)
+    small.SetSpacing([0.35 * mm for mm in small.GetSpacing()])
+    with pytest.raises(EmphysemaSVMError, match=r"made for adults.*spacing"):
+        detect(small)
+
+
+@pytest.mark.parametrize("kind", [odd.effusion, odd.consolidation])
+def test_solid_lung_is_flagged_and_its_edge_is_no_pleura(chest, kind):
+    hu, solid = kind(chest)
+    found = run(chest, hu)
+    assert codes(found) == ["solid_lung"] and "right lung" in found.findings.flags[0].message
+    layout = Layout(found.scan, found.anatomy, found.findings.measured, found.model.method, 0.5)
+    index = solid[layout.voxel_of_pixel[0]].sum(axis=(1, 2)).argmax()
+    on_plane = np.ix_(*layout.voxel_of_pixel)
+    edge = dilate(solid[on_plane][index], 2) & (found.anatomy.sides[on_plane][index] > 0)
+    assert np.median(layout.depth_mm(index)[edge]) > 6
 
 
 def test_thickness_is_the_headers_and_not_the_interval(data):

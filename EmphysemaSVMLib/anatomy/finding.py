@@ -2,30 +2,29 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import SimpleITK as sitk
 
 from EmphysemaSVMLib.anatomy.airways import trace_airways
-from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES, Anatomy
+from EmphysemaSVMLib.anatomy.anatomy import MIRRORED, Anatomy
 from EmphysemaSVMLib.anatomy.coarse import Coarse, coarsen
-from EmphysemaSVMLib.anatomy.lobes import draw_lobes, find_fissures, keep_bullae_whole
+from EmphysemaSVMLib.anatomy.dividing import divided, lobes_of_cells
+from EmphysemaSVMLib.anatomy.lobes import Chest
 from EmphysemaSVMLib.anatomy.lung_mask import LungMask
 from EmphysemaSVMLib.anatomy.lungs import Air, draw_lungs, sort_air, split_sides
-from EmphysemaSVMLib.anatomy.posture import (
-    cut_ends,
-    cut_sides,
-    is_upside_down,
-    quarter_turns,
-)
+from EmphysemaSVMLib.anatomy.posture import cut_ends, cut_sides, is_upside_down, quarter_turns
+from EmphysemaSVMLib.anatomy.size import odd_size
+from EmphysemaSVMLib.anatomy.solid import find_solid
+from EmphysemaSVMLib.anatomy.user_borders import with_borders
 from EmphysemaSVMLib.anatomy.user_segments import anatomy_from
 from EmphysemaSVMLib.core.arrays import Array, Mask, Spacing
 from EmphysemaSVMLib.core.errors import require_type
 from EmphysemaSVMLib.core.progress import Progress, part, silent, together
 from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.scanner.measuring import measure
 
-_TRIMMED_BELOW = 0.95  # of the air that a mask could cover
+_TRIMMED_BELOW = 0.95  # A mask that covers less of the aerated lung has not the lung's outline.
 
 
 def anatomy_of(
@@ -47,59 +46,71 @@ def anatomy_of(
     upright = _View.of(scan, turns) if turns else view
     progress(0.4, "Finding the lungs")
 
-    tracing = partial(trace_airways, upright.hu, upright.spacing_mm, upright.coarse, upright.air)
+    seen, coarse = (upright.hu, upright.spacing_mm, upright.coarse, upright.air), view.coarse
     if mask is None:
-        drawing = partial(draw_lungs, upright.hu, upright.spacing_mm, upright.coarse, upright.air)
-        (sides, gas_ml), airways = together(drawing, tracing)
-        sides, airways = _turned(sides, -turns), _turned(airways, -turns)
-        anatomy = Anatomy(scan.grid, sides, airways, pleural_gas_ml=gas_ml)
+        (sides, gas_ml), traced = together(lambda: draw_lungs(*seen), lambda: trace_airways(*seen))
+        anatomy = Anatomy(scan.grid, _turned(sides, -turns), pleural_gas_ml=gas_ml)
     else:
         names = {label: str(name) for label, name in (lobe_names or {}).items()}
         own = mask if isinstance(mask, LungMask) else LungMask(mask, {})
-        airways = _turned(tracing(), -turns)
-        anatomy = anatomy_from(own, names, scan, airways, view.coarse, view.air)
+        traced = trace_airways(*seen)
+
+        def our_lobes(cells: Array) -> Array:
+            return lobes_of_cells(Chest(view.hu, view.spacing_mm, coarse, cells, traced.tree))
+
+        anatomy = anatomy_from(own, names, scan, coarse, view.air, our_lobes)
+    bronchi = _turned(traced.labels, -turns)
     for labels in (anatomy.sides, anatomy.lobes):
         if labels is not None:
-            labels[airways] = 0
-    cells = view.coarse.sample(anatomy.sides)
+            labels[anatomy.box] *= bronchi[anatomy.box] == 0
+
+    cells = coarse.sample(anatomy.sides)
+    whole = _untrimmed(cells, view) if anatomy.from_user else cells
+    measured, solid = together(
+        lambda: measure(scan, anatomy.sides, upright.air.value),
+        lambda: None if turns else find_solid(whole, view.air.other(whole > 0), coarse),
+    )
     anatomy = replace(
-        anatomy,
-        contradiction=_contradiction(turns, cells, view.coarse.sample(airways), view),
+        anatomy, measured=measured, bronchi=bronchi, solid=solid,
+        contradiction=_contradiction(turns, cells, coarse.sample(bronchi) > 0, view),
         cut_ends=cut_ends(anatomy.sides, scan.grid.spacing_mm[0]),
         cut_sides=cut_sides(cells > 0, view.air.padding),
-    )
+    )  # fmt: skip
     progress(0.7, "Finding the lobes")
-    if lobes and anatomy.lobes is None:
-        anatomy = _with_lobes(anatomy, cells, view)
+    blur_mm2, has_gas = measured.blur_mm2 or 0, anatomy.pleural_gas_ml > 0
+    chest = Chest(view.hu, view.spacing_mm, coarse, whole, traced.tree, blur_mm2, has_gas)
+    is_cut = anatomy.cut_ends or anatomy.cut_sides or cut_ends(whole, coarse.spacing_mm[0])
+    if not turns:
+        anatomy = replace(anatomy, odd_size=odd_size(whole, coarse, is_cut, anatomy.from_user))
+    if lobes:
+        anatomy = _with_lobes(anatomy, chest, is_cut)
+    if traced.tree and not anatomy.contradiction:
+        anatomy = replace(anatomy, bronchi_found=traced.tree.found)
     progress(1, "Finding the lobes")
     return anatomy
 
 
-def _with_lobes(anatomy: Anatomy, cells: Array, view: "_View") -> Anatomy:
-    if anatomy.from_user:  # a trimmed mask has not the lung's outline
-        found = split_sides(view.air.lungs | (cells > 0), view.coarse) * view.air.lungs
-        whole = np.where(cells > 0, cells, found * np.isin(found, np.unique(cells)))
-        if np.count_nonzero(cells) < _TRIMMED_BELOW * np.count_nonzero(whole):
-            cells = whole
+def _untrimmed(cells: Array, view: "_View") -> Array:
+    found = split_sides(view.air.lungs | (cells > 0), view.coarse) * view.air.lungs
+    whole = np.where(cells > 0, cells, found * np.isin(found, np.unique(cells)))
+    return whole if np.count_nonzero(cells) < _TRIMMED_BELOW * np.count_nonzero(whole) else cells
+
+
+def _with_lobes(anatomy: Anatomy, chest: Chest, is_cut: bool) -> Anatomy:
+    if not (is_cut or anatomy.contradiction or anatomy.odd_size) and chest.is_mirrored():
+        anatomy = replace(anatomy, contradiction=MIRRORED)
     obstacles = {
         "the orientation is wrong": anatomy.contradiction,
-        "there is only one slice": len(view.hu) == 1,
+        "there is only one slice": len(chest.hu) == 1,
         "the slices lie too far apart": not anatomy.grid.contiguous,
-        "the lungs are cut off": anatomy.cut_ends
-        or anatomy.cut_sides
-        or cut_ends(cells, view.coarse.spacing_mm[0]),
+        "the lungs are cut off": is_cut,
+        "the lungs have not an adult's size": anatomy.odd_size,
     }
     why = next((why for why, applies in obstacles.items() if applies), "")
-    if why or not (fissures := find_fissures(view.hu, view.spacing_mm, cells, view.coarse)):
-        return replace(anatomy, why_no_lobes=why or "the lungs are too small")
-    lobes = draw_lobes(anatomy.sides, view.spacing_mm, fissures)
-    keep_bullae_whole(lobes, anatomy.sides, view.coarse, view.air.air_hu)
-    return replace(
-        anatomy,
-        lobes=lobes,
-        lobe_names=FIVE_LOBES,
-        fissures={surface.fissure.name: surface.visible_share for surface in fissures},
-    )
+    why = why or ("" if chest.outlines else "the lungs are too small")
+    if anatomy.lobes is not None:
+        return anatomy if why else with_borders(anatomy, chest)
+    return replace(anatomy, why_no_lobes=why) if why else divided(anatomy, chest)
 
 
 @dataclass(frozen=True)
@@ -116,7 +127,7 @@ class _View:
         hu, (slice_mm, row_mm, column_mm) = _turned(scan.hu, turns), scan.grid.spacing_mm
         spacing_mm = (slice_mm, column_mm, row_mm) if turns % 2 else (slice_mm, row_mm, column_mm)
         coarse = coarsen(hu, spacing_mm, progress)
-        return cls(hu, spacing_mm, coarse, sort_air(coarse))
+        return cls(hu, spacing_mm, coarse, sort_air(hu, spacing_mm, coarse))
 
 
 def _turned(array: Array, turns: int) -> Array:

@@ -1,248 +1,176 @@
 """Moving a fissure from its usual place to where the image shows it.
 
-The image is resampled in layers parallel to the present guess. A fissure is a faint bright sheet in
-a band without vessels, and the cheapest smooth surface through those layers is the next guess.
+A fissure is a faint bright sheet in a band without vessels, and no bronchus crosses it. The
+cheapest smooth surface through the layers around the present guess is the next guess.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import ndimage
 
-from EmphysemaSVMLib.anatomy.lobe_shape import Fissure, Outline
+from EmphysemaSVMLib.anatomy.layers import FULL, Layers
+from EmphysemaSVMLib.anatomy.surface import NODE_MM, Surface
+from EmphysemaSVMLib.core import resampling
 from EmphysemaSVMLib.core.arrays import Array, Floats, Mask
-from EmphysemaSVMLib.core.resampling import masked_mean
 
-_NODE_MM = 2.5
-_LAYER_MM = 1.0
-_RIDGE_MM = 2.0  # to either side of the sheet, on thin slices
-_RIDGE_HU = 25.0  # more contrast than this is no more evidence, so that a vessel cannot dominate
-_VESSEL_HU = (110, 330)  # above the lung: from a strong fissure to surely a vessel
-_PATCH = 5  # nodes, over which a sheet must hold together
-_VISIBLE = 0.22  # of the most evidence that a patch can give
-_VISIBLE_OVER_MM = 10.0
-_BAND_MM, _SURROUNDINGS_MM = 3.0, 12.0
-_BAND_WEIGHT = 2.0
-_BEND_COSTS = (0.12, 0.4, 0.9)  # of stepping one, two or three layers between nodes
+PATCH = 7
+"""A sheet must hold together over this many nodes."""
+
+_CRISP, _CRISP_MM2, _CRISP_REWARD = 0.17, 900.0, 1.5
+_BAND_MM, _SURROUNDINGS_MM, _BAND_WEIGHT = 10.0, 40.0, 3.0
+_BEND_COSTS, _STEEPEST = (0.2, 0.3), 1.6  # These are for the slope and for its square.
+_SPREAD = 0.15  # Sheets spread about this far in the lung of a thin slice.
+_CUT_COST, _CLEAR_MM = 1.0, 7
+_FORBIDDEN = 3.0  # This is the cost of crossing a bronchus, or of missing a user's point.
+_BEND_MM, _NUDGE_MM, _PINNED_MM = 30.0, 6.0, 1.5
 
 
 @dataclass(frozen=True)
 class _Pass:
-    reach_mm: float
+    reach_mm: int
+    stride: int
+    """It looks at every so many nodes."""
     tilts: tuple[float, ...]
     """In layers per node."""
     pull: float
-    """Towards the present guess: the cost at full reach."""
+    pull_mm: float
+    """Straying this far from the present guess costs `pull`."""
     smoothing_mm: float
+    cut_cost: float = 0
+    """The cost of passing through lung at all, or of shaving a sliver off it."""
 
 
-_PASSES = (
-    _Pass(48, (-1.5, -0.75, 0, 0.75, 1.5), 0.25, 7),
-    _Pass(16, (-0.75, 0, 0.75), 0.12, 5),
-    _Pass(6, (0,), 0.1, 3.5),
-)
-
-
-@dataclass(frozen=True)
-class Surface:
-    """A fissure in one lung. Points are millimetres from the middle of the scan's first voxel."""
-
-    fissure: Fissure
-    outline: Outline
-    heights: Floats
-    """(along, across), over the whole box."""
-    visible_share: float = 0
-
-    def above_mm(self, slices: Floats, rows: Floats, columns: Floats) -> Floats:
-        """How far points lie above it, roughly. The three arguments broadcast."""
-        along, across, height = self._nodes(slices, rows, columns)
-        return (height - self.heights[along, across]) * self._height_mm
-
-    def below(self, height_mm: float, rows_mm: Floats, columns_mm: Floats) -> Mask:
-        """For one slice. Whole rows are looked up at once, which `above_mm` cannot do."""
-        along, across, height = self._nodes(np.array(height_mm), rows_mm, columns_mm)
-        return self.heights[along].take(across, axis=1) > height[:, None]
-
-    def _nodes(self, slices: Floats, rows: Floats, columns: Floats) -> tuple[Array, Array, Floats]:
-        """The nearest node along and across, and the height."""
-        z, y, x = (
-            (at - corner) / size
-            for at, corner, size in zip(
-                (slices, rows, columns), self.outline.corner_mm, self.outline.size_mm, strict=True
-            )
-        )
-        u, height = self.fissure.coordinates(z, y)
-        along, across = (
-            np.rint(t.clip(0, 1) * (n - 1)).astype(np.intp)
-            for t, n in zip((u, x), self.heights.shape, strict=True)
-        )
-        return along, across, height
-
-    def refined(self, step_mm: float) -> "Surface":
-        """With nodes this far apart."""
-        size = self.outline.size_mm
-        lengths = np.hypot(*(size[:2] * self.fissure.along)), size[2]
-        shape = np.maximum(np.rint(np.divide(lengths, step_mm)), _PATCH)
-        return replace(
-            self, heights=ndimage.zoom(self.heights, shape / self.heights.shape, order=1)
-        )
-
-    @property
-    def _height_mm(self) -> float:
-        """The distance between two planes whose heights differ by one."""
-        along, up = (
-            self.outline.size_mm[:2] * way for way in (self.fissure.along, self.fissure.up)
-        )
-        return float(abs(along[0] * up[1] - along[1] * up[0]) / np.hypot(*along))
-
-    def points(self, offsets_mm: Floats) -> list[Floats]:
-        """For each axis, (along, across, layer)."""
-        u, x = (np.linspace(0, 1, n, dtype=np.float32) for n in self.heights.shape)
-        height = (self.heights[..., None] + offsets_mm / self._height_mm).astype(np.float32)
-        unit = [
-            0.5 + (u[:, None, None] - 0.5) * a + height * b
-            for a, b in zip(self.fissure.along, self.fissure.up, strict=True)
-        ]
-        unit.append(np.broadcast_to(x[:, None], height.shape))
-        return [
-            t * np.float32(size) + np.float32(corner)
-            for t, corner, size in zip(
-                unit, self.outline.corner_mm, self.outline.size_mm, strict=True
-            )
-        ]
-
-    def moved(self, offsets_mm: Floats) -> "Surface":
-        return replace(self, heights=self.heights + offsets_mm / self._height_mm)
+_EVERYWHERE = _Pass(120, 3, (-2.1, -1.4, -0.7, 0, 0.7, 1.4, 2.1), 0.25, 48, 7)
+_NEARBY = _Pass(24, 3, (-1.4, -0.7, 0, 0.7, 1.4), 0.12, 24, 5)
+_CLOSE = _Pass(7, 1, (0,), 0.1, 7, 3.5)
 
 
 @dataclass(frozen=True)
-class Cells:
-    """An array and where it lies."""
+class Landmarks:
+    """Points (point, axis) that a fissure must pass under, over and through."""
 
-    values: Array
-    first_mm: Floats
-    spacing_mm: Floats
-
-    def at(self, points: list[Floats], order: int) -> Array:
-        indices = [
-            (t - np.float32(a)) / np.float32(b)
-            for t, a, b in zip(points, self.first_mm, self.spacing_mm, strict=True)
-        ]
-        return ndimage.map_coordinates(self.values, indices, np.float32, order, "constant")
+    above: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    below: Floats = field(default_factory=lambda: np.empty((0, 3)))
+    on: Floats = field(default_factory=lambda: np.empty((0, 3)))
 
 
-def follow(
-    usual: Surface, hu: Cells, lung: Cells, slice_mm: float, below: Surface | None
-) -> Surface:
-    """`lung` is 1 well inside the lung. Evidence counts only above the fissure `below`."""
-    surface = usual.refined(_NODE_MM)
-    for each in _PASSES:
-        margin = round((_RIDGE_MM + slice_mm / 3) / _LAYER_MM)
-        reach = round(each.reach_mm / _LAYER_MM)
-        offsets_mm = np.arange(-reach - margin, reach + margin + 1, dtype=np.float32) * _LAYER_MM
-        points = surface.points(offsets_mm)
-        inside = lung.at(points, 0).astype(bool)
-        if below:
-            inside &= below.above_mm(*points) > 2 * margin * _LAYER_MM
-        if not inside.any():
-            break
-        values = np.zeros(inside.shape, np.float32)
-        near = ndimage.maximum_filter1d(inside, 2 * margin + 1, 2)
-        values[near] = hu.at([axis[near] for axis in points], 1)
-        sheet, band = _evidence(values, inside, margin, each.tilts)
-        kept = offsets_mm[margin:-margin]
-        cost = _BAND_WEIGHT * band - sheet.clip(0) + each.pull * (kept / each.reach_mm) ** 2
-        best = _smoothest(cost).argmin(axis=2)[..., None]
-        seen = np.take_along_axis(sheet, best, 2)[..., 0]
-        within = np.take_along_axis(inside, best + margin, 2)[..., 0]
-        weights = within * (0.02 + seen.clip(0) ** 2 * 10)
-        surface = surface.moved(_filled(kept[best[..., 0]], weights, each.smoothing_mm / _NODE_MM))
-        surface = replace(surface, visible_share=_visible_share(seen, within))
+def follow(surface: Surface, layers: Layers, marks: Landmarks, has_gap: bool = False) -> Surface:
+    """Where a lung `has_gap` for a lobe, much of the border belongs in that gap."""
+    pinned = len(marks.on) > 0
+    if pinned:
+        surface = surface.through(marks.on, _BEND_MM, tilting=True)
+    for each in (_NEARBY if pinned else _EVERYWHERE, _NEARBY, _CLOSE):
+        how = replace(each, cut_cost=_CUT_COST) if has_gap else each
+        surface = _improved(surface, layers.around(surface, how.reach_mm), marks, how)
+        if pinned:
+            surface = surface.through(marks.on, _NUDGE_MM)
     return surface
 
 
-def _visible_share(seen: Floats, within: Mask) -> float:
-    """Mottle gives a chosen surface evidence too, but only in scattered patches."""
-    around = masked_mean(within, _VISIBLE_OVER_MM / _NODE_MM)(seen)
-    return float(np.sum(within & (around > _VISIBLE)) / max(within.sum(), 1))
+def snapped(surface: Surface, layers: Layers) -> Surface:
+    """Onto a fissure that lies within a few mm."""
+    return _improved(surface, layers.around(surface, _CLOSE.reach_mm), Landmarks(), _CLOSE)
 
 
-def _evidence(
-    values: Floats, inside: Mask, margin: int, tilts: tuple[float, ...]
-) -> tuple[Floats, Floats]:
-    """How much of a sheet each place holds, and how many more vessels than its surroundings."""
-    middle, inside = values[..., margin:-margin], inside[..., margin:-margin]
-    under, over = values[..., : -2 * margin], values[..., 2 * margin :]
-    ridge = (middle - 0.75 * np.maximum(under, over) - 0.25 * np.minimum(under, over)) / _RIDGE_HU
-    lung_hu = _blurred(
-        np.minimum(middle, np.median(middle[inside]) + _VESSEL_HU[0]), inside, _SURROUNDINGS_MM
+def _improved(surface: Surface, layers: Layers, marks: Landmarks, how: _Pass) -> Surface:
+    nodes = np.s_[:: how.stride, :: how.stride]
+    if not (inside := layers.inside[nodes]).any():
+        return surface
+    sheet = sheets(layers.ridge, how.stride, how.tilts)
+    if len(how.tilts) > 1:  # The best of several tilts is above zero by chance, most so in mottle.
+        usual, common, rare = np.percentile(sheet[inside][::7], (30, 70, 85))
+        sheet = (sheet - max(common, 0)) * min(_SPREAD / (rare - usual + 1e-6), 1)
+    sheet, step_mm = sheet.clip(0), how.stride * NODE_MM
+    offsets_mm = np.arange(-how.reach_mm, how.reach_mm + 1, dtype=np.float32)
+    cost = _BAND_WEIGHT * _band(layers, how.stride) * inside - sheet
+    if how.cut_cost:
+        cost += how.cut_cost * ndimage.maximum_filter1d(inside, 2 * _CLEAR_MM + 1, axis=2)
+    cost += how.pull * np.minimum((offsets_mm / how.pull_mm) ** 2, 2)
+    cost -= _CRISP_REWARD * _crisp(sheet, step_mm)
+    for points, least_mm, most_mm in (
+        (marks.above, -np.inf, 0), (marks.below, 0, np.inf), (marks.on, -_PINNED_MM, _PINNED_MM),
+    ):  # fmt: skip
+        at, above_mm = surface.locate(points)
+        over_mm = offsets_mm - above_mm[:, None]
+        wrong = (over_mm < least_mm) | (over_mm > most_mm)
+        np.add.at(cost, tuple((at / how.stride).astype(int)), _FORBIDDEN * wrong)
+
+    best = _smoothest(cost, step_mm).argmin(axis=2)[..., None]
+    seen, within = np.take_along_axis(sheet, best, 2), np.take_along_axis(inside, best, 2)
+    weights = np.where(within, 0.02 + 10 * seen**2, how.cut_cost + 1e-6)[..., 0]
+    along, across = (
+        resampling.linear(np.arange(0.0, n, how.stride), np.arange(0.0, n))
+        for n in surface.heights_mm.shape
     )
-    vessel = ((middle - lung_hu - _VESSEL_HU[0]) / (_VESSEL_HU[1] - _VESSEL_HU[0])).clip(
-        0, 1
-    ) * inside
-    ridge = ridge.clip(-1, 1) * inside
-    sheet = np.full(ridge.shape, -1, np.float32)
-    for along in tilts:
-        strip = _tilted_mean(ridge, 0, along)
-        for across in tilts:
-            np.maximum(sheet, _tilted_mean(strip, 1, across), out=sheet)
-    if len(tilts) > 1:  # the best of several tilts is above zero by chance alone
-        sheet -= max(np.percentile(sheet[inside][::7], 70), 0)
-    vessel = np.sqrt(vessel)
-    return sheet, (
-        _blurred(vessel, inside, _BAND_MM) - _blurred(vessel, inside, _SURROUNDINGS_MM)
-    ) * inside
+    moved = resampling.apply(along, across, offsets_mm[best[..., 0]] * weights)
+    weights = resampling.apply(along, across, weights)
+    return surface.moved(moved / weights, weights, how.smoothing_mm)
 
 
-def _blurred(values: Floats, inside: Mask, sigma_mm: float) -> Floats:
-    """A box of the same spread, within the lung."""
-    size = [2 * round(1.7 * sigma_mm / step) + 1 for step in (_NODE_MM, _NODE_MM, _LAYER_MM)]
-    total, weight = (
-        ndimage.uniform_filter(a, size, np.float32)
-        for a in (values * inside, inside.view(np.uint8))
-    )
-    return total / (weight + 1e-3)
+def sheets(ridge: Array, stride: int = 1, tilts: tuple[float, ...] = (0,)) -> Floats:
+    """The mean ridge of the best patch around each place, as a share of the most there can be."""
+    strips = (_tilted_sum(ridge, 0, tilt, stride) for tilt in tilts)
+    patches = (_tilted_sum(strip, 1, tilt, stride) for strip in strips for tilt in tilts)
+    best = next(patches)
+    for patch in patches:
+        np.maximum(best, patch, out=best)
+    return best / np.float32(FULL * PATCH**2)
 
 
-def _tilted_mean(values: Floats, axis: int, tilt: float) -> Floats:
-    half, layers = _PATCH // 2, values.shape[2]
-    rise = int(np.ceil(abs(tilt) * half))
-    padded = np.pad(np.moveaxis(values, axis, 0), ((half, half), (0, 0), (rise, rise)))
-    total = np.zeros_like(padded[2 * half :, :, :layers])
-    for step in range(-half, half + 1):
-        first = rise + round(step * tilt)
-        total += padded[half + step :][: len(total), :, first : first + layers]
-    return np.moveaxis(total, 0, axis) / _PATCH
+def _tilted_sum(values: Array, axis: int, tilt: float, stride: int) -> Array:
+    values, layers = np.moveaxis(values, axis, 0), values.shape[2]
+    total = np.zeros(values[::stride].shape, np.int16)
+    for step in range(-(PATCH // 2), PATCH // 2 + 1):
+        rise, skipped = round(step * tilt), max(-(step // stride), 0)
+        part = values[step + skipped * stride :: stride, :, max(rise, 0) : layers + min(rise, 0)]
+        own = total[skipped:, :, max(-rise, 0) : layers - max(rise, 0)]
+        own[: len(part)] += part[: len(own)]
+    return np.moveaxis(total, 0, axis)
 
 
-def _smoothest(cost: Floats) -> Floats:
+def _band(layers: Layers, stride: int) -> Floats:
+    """How many more vessels each place has than its surroundings."""
+    vessel, inside = (sheets(a, stride) for a in (layers.vessel, layers.inside.view(np.int8)))
+
+    def density(width_mm: float) -> Floats:
+        nodes = 2 * round((width_mm - _BAND_MM) / 2 / stride / NODE_MM) + 1
+        size = nodes, nodes, round(width_mm) + 1
+        total, weight = (ndimage.uniform_filter(a, size) for a in (vessel, inside))
+        return total / (FULL * weight + 1e-3)
+
+    return density(_BAND_MM) - density(_SURROUNDINGS_MM)
+
+
+def _crisp(sheet: Floats, step_mm: float) -> Mask:
+    """The places in a sheet that is too wide to be chance, or vessels that lie in one plane."""
+    strong = sheet > _CRISP
+    pieces, count = ndimage.label(ndimage.maximum_filter1d(strong, round(step_mm), axis=2))
+    peaks = strong & (sheet == ndimage.maximum_filter1d(sheet, 5, axis=2))
+    wide = np.bincount(pieces[peaks], minlength=count + 1) * step_mm**2 > _CRISP_MM2
+    return strong & wide[pieces]
+
+
+def _smoothest(cost: Floats, step_mm: float) -> Floats:
     """Each place's cheapest smooth paths, along and then across (semi-global matching)."""
+    slopes = np.arange(1, _STEEPEST * step_mm + 1) / step_mm
+    bends = (_BEND_COSTS[0] * slopes + _BEND_COSTS[1] * slopes**2).tolist()
     for axis in (0, 1):
-        lines = np.ascontiguousarray(np.moveaxis(cost, axis, 0))
-        both = _swept(lines) + _swept(lines[::-1])[::-1] - lines
+        lines = np.moveaxis(cost, axis, 0)
+        both = _swept(np.concatenate([lines, lines[::-1]], axis=1), bends)
+        both = both[:, : lines.shape[1]] + both[::-1, lines.shape[1] :] - lines
         both -= both.min(axis=2, keepdims=True)
-        cost = np.moveaxis(both, 0, axis) / (1 if axis else _PATCH)
+        cost = np.moveaxis(both, 0, axis) / (1 if axis else 5)
     return cost
 
 
-def _swept(lines: Floats) -> Floats:
-    totals = lines.astype(np.float32)
-    for index in range(1, len(lines)):
+def _swept(totals: Floats, bends: list[float]) -> Floats:
+    for index in range(1, len(totals)):
         before = totals[index - 1]
         best = before.copy()
-        for step, cost in enumerate(_BEND_COSTS, 1):
-            np.minimum(best[:, step:], before[:, :-step] + cost, out=best[:, step:])
-            np.minimum(best[:, :-step], before[:, step:] + cost, out=best[:, :-step])
+        for step, cost in enumerate(bends, 1):
+            dearer = before + cost
+            np.minimum(best[:, step:], dearer[:, :-step], out=best[:, step:])
+            np.minimum(best[:, :-step], dearer[:, step:], out=best[:, :-step])
         totals[index] += best
     return totals
-
-
-def _filled(offsets_mm: Floats, weights: Floats, sigma: float) -> Floats:
-    """Smooth where there is evidence, and carried on from afar where there is none."""
-    total, weight = np.zeros_like(weights), np.full_like(weights, 1e-6)
-    for scale, share in ((1, 1), (3, 0.08), (8, 0.01)):
-        total += share * ndimage.gaussian_filter(
-            offsets_mm * weights, scale * sigma, mode="constant"
-        )
-        weight += share * ndimage.gaussian_filter(weights, scale * sigma, mode="constant")
-    return total / weight

@@ -1,7 +1,7 @@
-"""Where the fissures usually lie in a lung of a given outline.
+"""What the outlines of the lungs say of their lobes.
 
-Each lung is scaled to a unit box. A fissure is a height over a plane through that box, and a ridge
-regression predicts its heights from the outlines of the lung and of its neighbour.
+Each lung is scaled to a unit box. Linear models, fitted to lobe maps, tell from its outline whether
+a lobe is missing, whether right and left are swapped, and where the fissures usually lie.
 """
 
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 from scipy import ndimage
+from scipy.special import softmax
 
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
 from EmphysemaSVMLib.core.arrays import Array, Floats, Mask, Spacing
@@ -17,11 +18,14 @@ from EmphysemaSVMLib.core.resources import RESOURCES
 
 SHAPE_FILE = RESOURCES / "Models" / "lobes.npz"
 NODES = 24
-"""Of a fissure's heights, along and across."""
+"""A fissure's usual heights have this many, along and across."""
+LABELS = {RIGHT: (1, 2, 3), LEFT: (4, 5)}
+"""Each lung's lobes, from the upper to the lower."""
 
 _OUTLINE = (20, 16, 12)
-_FAR = 2.5  # cells of the outline, beyond which distance from it tells nothing more
-_SIZE_WEIGHT, _PLACE_WEIGHT = 25.0, 25.0
+_FAR = 2.5  # Beyond this many cells of the outline, distance from it tells nothing more.
+_SIZE_WEIGHT, _PLACE_WEIGHT = 8.0, 25.0
+_SPECK_SHARE = 0.05  # A smaller piece of a lung is no part of its outline.
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,9 @@ class Fissure:
 
     name: str
     side: int
+    above: tuple[int, ...]
+    below: int
+    """These two are the lobes that it parts."""
     along: tuple[float, float]
     up: tuple[float, float]
 
@@ -41,62 +48,66 @@ class Fissure:
 
 
 FISSURES = (
-    Fissure("right_oblique", RIGHT, (0.85, 0.85), (0.5, -1)),
-    Fissure("right_horizontal", RIGHT, (0, 1), (1, 0)),
-    Fissure("left_oblique", LEFT, (0.9, 0.8), (0.4, -1)),
+    Fissure("right_oblique", RIGHT, (1, 2), 3, (0.85, 0.85), (0.5, -1)),
+    Fissure("right_horizontal", RIGHT, (1,), 2, (0, 1), (1, 0)),
+    Fissure("left_oblique", LEFT, (4,), 5, (0.9, 0.8), (0.4, -1)),
 )
+
+
+def fissures_of(side: int, missing: int = 0) -> list[Fissure]:
+    """Those that a lung has without the lobe `missing`. The oblique one comes first."""
+    return [
+        each
+        for each in FISSURES
+        if each.side == side and each.below != missing and each.above != (missing,)
+    ]
 
 
 @dataclass(frozen=True)
 class Outline:
     corner_mm: Floats
     size_mm: Floats
+    volume_ml: float
     distances: Floats
 
     @classmethod
-    def of(cls, lung: Mask, spacing_mm: Spacing) -> "Outline":
-        """Of the largest piece."""
-        pieces, _ = ndimage.label(lung)
-        lung = pieces == 1 + np.bincount(pieces[lung])[1:].argmax()
-        box = bounding_box(lung, (0, 0, 0))
-        own = lung[box].astype(np.float32)
-        fine = (
-            ndimage.zoom(
-                own, 2 * np.divide(_OUTLINE, own.shape), order=1, grid_mode=True, mode="nearest"
-            )
-            > 0.5
-        )
-        inside, outside = (
-            ndimage.distance_transform_edt(np.pad(fine, 1))[1:-1, 1:-1, 1:-1],
-            ndimage.distance_transform_edt(~fine),
-        )
-        signed = (inside - outside).reshape(_OUTLINE[0], 2, _OUTLINE[1], 2, _OUTLINE[2], 2).mean(
-            axis=(1, 3, 5)
-        ) / 2
-        corner = np.array([span.start - 0.5 for span in box])
+    def of(cls, lung: Mask, spacing_mm: Spacing, first_mm: Floats | float = 0) -> "Outline":
+        """`first_mm` is where the middle of the first cell lies."""
+        outer = bounding_box(lung, (0, 0, 0))
+        pieces, _ = ndimage.label(lung := lung[outer])
+        sizes = np.bincount(pieces[lung])
+        lung = (sizes >= _SPECK_SHARE * sizes.max())[pieces]
+        own = lung[box := bounding_box(lung, (0, 0, 0))].astype(np.float32)
+        zoom = 2 * np.divide(_OUTLINE, own.shape)
+        fine = ndimage.zoom(own, zoom, order=1, grid_mode=True, mode="nearest") > 0.5
+        inside = ndimage.distance_transform_edt(np.pad(fine, 1))[1:-1, 1:-1, 1:-1]
+        signed = inside - ndimage.distance_transform_edt(~fine)
+        signed = signed.reshape(_OUTLINE[0], 2, _OUTLINE[1], 2, -1, 2).mean(axis=(1, 3, 5)) / 2
+        corner = np.array([a.start + b.start - 0.5 for a, b in zip(outer, box, strict=True)])
         return cls(
-            corner * spacing_mm, np.multiply(own.shape, spacing_mm), np.tanh(signed / _FAR).ravel()
-        )
+            corner * spacing_mm + first_mm, np.multiply(own.shape, spacing_mm),
+            float(own.sum() * np.prod(spacing_mm) / 1000), np.tanh(signed / _FAR),
+        )  # fmt: skip
 
-    def described(self, other: "Outline | None") -> Floats:
-        """What the regression sees. Without the other lung it sees less."""
-        own = [self.distances, _SIZE_WEIGHT * np.log(self.size_mm) / 3]
-        if other is None:
-            return np.concatenate(own)
-        ends = (
-            other.corner_mm - self.corner_mm,
-            other.corner_mm + other.size_mm - self.corner_mm - self.size_mm,
-        )
-        place = _PLACE_WEIGHT * np.concatenate(ends) / np.tile(self.size_mm, 2)
-        return np.concatenate([*own, other.distances / 2, place])
+    @property
+    def described(self) -> Floats:
+        return np.append(self.distances, _SIZE_WEIGHT * np.log(self.size_mm))
+
+    def beside(self, other: "Outline | None") -> Floats:
+        """Described with how far it falls short of the other lung, if there is one."""
+        other = other or self
+        start = other.corner_mm - self.corner_mm
+        ends = np.array([start, start + other.size_mm - self.size_mm]) / self.size_mm
+        smaller = np.log(other.volume_ml / self.volume_ml) / 2
+        return np.append(self.described, _PLACE_WEIGHT * np.append(ends[:, :2], smaller))
 
 
 Shapes = dict[str, Array]
-"""For each fissure, with and without the other lung: the arrays of a low-rank linear map."""
+"""The arrays of the linear models, by `key_of` and their part."""
 
 
-def key_of(fissure: Fissure, paired: bool) -> str:
-    return f"{fissure.name}_{'paired' if paired else 'alone'}"
+def key_of(name: str, missing: int = 0) -> str:
+    return f"{name}_without_{missing}" if missing else name
 
 
 @cache
@@ -105,8 +116,25 @@ def bundled_shapes() -> Shapes:
         return {name: arrays[name].astype(np.float32) for name in arrays.files}
 
 
-def usual_heights(fissure: Fissure, own: Outline, other: Outline | None, shapes: Shapes) -> Floats:
-    """(NODES, NODES), along the fissure and across the columns."""
-    key = key_of(fissure, other is not None)
-    weights = (own.described(other) - shapes[f"{key}_centre"]) @ shapes[f"{key}_into"]
+def usual_heights(fissure: Fissure, own: Outline, missing: int, shapes: Shapes) -> Floats:
+    """(NODES, NODES), along the fissure and across the columns. `missing` has left a gap."""
+    key = key_of(fissure.name, missing)
+    weights = (own.described - shapes[f"{key}_centre"]) @ shapes[f"{key}_into"]
     return (shapes[f"{key}_mean"] + weights @ shapes[f"{key}_out"]).reshape(NODES, NODES)
+
+
+def chances_missing(side: int, own: Outline, other: Outline | None, shapes: Shapes) -> Floats:
+    """That the lung is whole, and then that it has a gap in place of each of its lobes."""
+    return _chances(f"gaps_{side}", own.beside(other), shapes)
+
+
+def both_described(right: Outline, left: Outline) -> Floats:
+    return np.append(right.beside(left), left.described)
+
+
+def chance_mirrored(right: Outline, left: Outline, shapes: Shapes) -> float:
+    return float(_chances("mirrored", both_described(right, left), shapes)[1])
+
+
+def _chances(key: str, described: Floats, shapes: Shapes) -> Floats:
+    return softmax(shapes[f"{key}_weights"] @ described + shapes[f"{key}_offsets"])

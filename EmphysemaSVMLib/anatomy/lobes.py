@@ -1,154 +1,204 @@
-"""The five lobes: from the lungs' shape, then from the fissures in the image."""
+"""Each lung's lobes: which of them are there, and where the evidence puts their borders."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 
-from EmphysemaSVMLib.anatomy.air_spaces import EMPTY, bullae_among
-from EmphysemaSVMLib.anatomy.coarse import Coarse, coarsen
-from EmphysemaSVMLib.anatomy.fissures import Cells, Surface, follow
+from EmphysemaSVMLib.anatomy.borders import Border, judged
+from EmphysemaSVMLib.anatomy.bronchi import LEFT_MAIN, Tree
+from EmphysemaSVMLib.anatomy.coarse import Coarse
+from EmphysemaSVMLib.anatomy.fissures import Landmarks, follow
+from EmphysemaSVMLib.anatomy.layers import Layers, Sagittal
 from EmphysemaSVMLib.anatomy.lobe_shape import (
-    FISSURES,
+    LABELS,
+    Fissure,
     Outline,
     Shapes,
     bundled_shapes,
+    chance_mirrored,
+    chances_missing,
+    fissures_of,
     usual_heights,
 )
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
+from EmphysemaSVMLib.anatomy.surface import Surface
 from EmphysemaSVMLib.core.arrays import Array, Floats, Spacing
-from EmphysemaSVMLib.core.morphology import bounding_box, closed, dilate, opened
+from EmphysemaSVMLib.core.morphology import dilate
 from EmphysemaSVMLib.core.progress import in_threads
 
-_FINE_MM = (1.0, 1.3, 1.3)
-_SMOOTHING = 0.45  # per mm of slice over 2: they blur a fissure anyway, and it evens out CT kernels
-_DRAWN_MM = 0.8
-_SMALL_LUNG = 0.4  # of the other's volume: then it says nothing of where that one's fissures lie
 _LEAST_LUNG_ML = 200.0
-_UPPER = {RIGHT: 1, LEFT: 4}
-_STRAY_CELL_MM = 2.0
+SURE = 0.8
+"""The outline must give a gap or a mirror image this chance."""
+_THIN_MM, _MAX_BLUR_MM2, _LEAST_SHARPNESS = 1.501, 1.0, 0.72
+_AERATING_RINGS = 5  # A bronchus with this many rings in aerated lung has a lobe.
+_USUAL_RINGS = {1: 0.45, 2: 0.33, 3: 1, 4: 0.65, 5: 1}  # These are shares of a lower lobe's.
+_STUMP_SHARE, _MIDDLE = 0.4, 2
+_LONG_MAIN_MM = 36.0  # The left main bronchus is longer than this, and the right one shorter.
+_CLEAR_OF_OBLIQUE_MM = 5
+_POINT_VOUCHES_MM = 40.0
 
 
-def usual_fissures(cells: Array, spacing_mm: Spacing, shapes: Shapes) -> list[Surface]:
-    """From the outlines in `cells`, which holds each cell's side."""
-    volumes_ml = {s: np.count_nonzero(cells == s) * np.prod(spacing_mm) / 1000 for s in _UPPER}
-    sides = [side for side, ml in volumes_ml.items() if ml > _LEAST_LUNG_ML]
-    outlines = dict(
-        zip(sides, in_threads(lambda s: Outline.of(cells == s, spacing_mm), sides), strict=True)
-    )
-    paired = len(sides) == 2 and min(volumes_ml.values()) > _SMALL_LUNG * max(volumes_ml.values())
-    return [
-        Surface(
-            f,
-            own,
-            usual_heights(f, own, outlines[RIGHT + LEFT - f.side] if paired else None, shapes),
-        )
-        for f in FISSURES
-        if (own := outlines.get(f.side))
-    ]
+@dataclass(frozen=True)
+class Lobes:
+    """Of one lung."""
+
+    side: int
+    missing: int
+    """The lobe that has no aerated lung, or 0."""
+    borders: tuple[Border, ...]
+
+    @property
+    def surfaces(self) -> list[Surface]:
+        return [border.surface for border in self.borders]
 
 
-def find_fissures(
-    hu: Array, spacing_mm: Spacing, cells: Array, coarse: Coarse, shapes: Shapes | None = None
-) -> list[Surface]:
-    """`cells` holds the side of each cell of `coarse`."""
-    first_mm = _first_mm(coarse, spacing_mm)
-    usual = [
-        Surface(
-            s.fissure,
-            Outline(s.outline.corner_mm + first_mm, s.outline.size_mm, s.outline.distances),
-            s.heights,
-        )
-        for s in usual_fissures(cells, coarse.spacing_mm, shapes or bundled_shapes())
-    ]
+@dataclass(frozen=True, eq=False)
+class Chest:
+    """All that the lobes are told from."""
 
-    def in_one_lung(side: int) -> list[Surface]:
-        box = bounding_box(cells == side, (1, 2, 2))
-        voxels = coarse.voxels_of(box)
-        fine = coarsen(hu[voxels], spacing_mm, cell_mm=_FINE_MM)
-        corner_mm = np.multiply([span.start for span in voxels], spacing_mm)
-        sigma_mm = _SMOOTHING * min(max(spacing_mm[0] - 2, 0), 3)
-        smooth = ndimage.gaussian_filter(fine.hu, (0, *np.divide(sigma_mm, fine.spacing_mm[1:])))
-        image = Cells(smooth, corner_mm + _first_mm(fine, spacing_mm), np.array(fine.spacing_mm))
-        inside = ndimage.binary_erosion(closed(cells[box] == side, 2)).view(np.uint8)
-        corner_mm = np.multiply([span.start for span in box], coarse.spacing_mm)
-        lung = Cells(inside, corner_mm + first_mm, np.array(coarse.spacing_mm))
-        found: list[Surface] = []
-        for surface in usual:
-            if surface.fissure.side == side:
-                found.append(
-                    follow(surface, image, lung, spacing_mm[0], found[0] if found else None)
-                )
-        return found
+    hu: Array
+    spacing_mm: Spacing
+    coarse: Coarse
+    cells: Array
+    """The side of each cell of `coarse`."""
+    tree: Tree | None = None
+    blur_mm2: float = 0
+    has_pneumothorax: bool = False
+    """Its gas makes a gap in the outline, too."""
+    shapes: Shapes = field(default_factory=bundled_shapes)
 
-    sides = sorted({surface.fissure.side for surface in usual})
-    return [surface for own in in_threads(in_one_lung, sides) for surface in own]
+    @cached_property
+    def outlines(self) -> dict[int, Outline]:
+        """Of the lungs that are large enough to have lobes."""
+        lungs = {side: self.cells == side for side in LABELS}
+        sides = [s for s in lungs if lungs[s].sum() * self.coarse.cell_ml > _LEAST_LUNG_ML]
+        place = self.coarse.spacing_mm, self.coarse.first_mm
+        found = in_threads(lambda side: Outline.of(lungs[side], *place), sides)
+        return dict(zip(sides, found, strict=True))
+
+    def is_mirrored(self) -> bool:
+        """By the lungs' shapes, unless the main bronchi have their usual lengths."""
+        if len(own := self.outlines) < len(LABELS):
+            return False
+        right_mm, left_mm = self.tree.main_lengths_mm() if self.tree else (None, None)
+        usual = right_mm and left_mm and right_mm < _LONG_MAIN_MM < left_mm
+        return not usual and chance_mirrored(own[RIGHT], own[LEFT], self.shapes) > SURE
 
 
-def _first_mm(coarse: Coarse, spacing_mm: Spacing) -> Floats:
-    """The middle of the first cell, from that of the first voxel."""
-    per_cell = np.rint(np.divide(coarse.spacing_mm, spacing_mm))
-    in_first = np.array([np.count_nonzero(of == 0) for of in coarse.cell_of])
-    return (in_first - 1 - (per_cell - 1) / 2) * spacing_mm
+class Lung:
+    def __init__(self, chest: Chest, side: int) -> None:
+        self._chest, self._side, self._outline = chest, side, chest.outlines[side]
+        self._cells = chest.cells == side
+        self._layers: dict[Fissure, Layers] = {}
 
+    def usual(self, fissure: Fissure, gap: int = 0) -> Surface:
+        heights = usual_heights(fissure, self._outline, gap, self._chest.shapes)
+        return Surface.usual(fissure, self._outline, heights)
 
-def draw_lobes(sides: Array, spacing_mm: Spacing, fissures: list[Surface]) -> Array:
-    """1 to 5. A lung too small to have fissures of its own is left at 0."""
-    lobes = np.zeros_like(sides)
+    def lobes(self, points: Mapping[str, Floats]) -> Lobes:
+        """An airless lobe leaves a gap in the outline.
 
-    def in_one_lung(side: int) -> None:
-        oblique, *horizontal = (s.refined(_DRAWN_MM) for s in fissures if s.fissure.side == side)
-        levels, rows, columns = box = bounding_box(sides == side, (0, 0, 0))
-        z, y, x = (
-            np.arange(s.start, s.stop, dtype=np.float32) * mm
-            for s, mm in zip(box, spacing_mm, strict=True)
-        )
-        for index, height_mm in enumerate(z, levels.start):
-            labels = np.full((len(y), len(x)), _UPPER[side], np.uint8)
-            for surface in horizontal:
-                labels += surface.below(height_mm, y, x)
-            labels[oblique.below(height_mm, y, x)] = _UPPER[side] + len(horizontal) + 1
-            np.copyto(
-                lobes[index, rows, columns], labels, where=sides[index, rows, columns] == side
-            )
-        _rehome_strays(
-            lobes[box], range(_UPPER[side], _UPPER[side] + len(horizontal) + 2), spacing_mm
-        )
+        Once its neighbours have filled that, all that tells of it is a bronchus that leads nowhere
+        and a border with no evidence. A user's points on a fissure say that its lobes are there.
+        """
 
-    in_threads(in_one_lung, sorted({surface.fissure.side for surface in fissures}))
-    return lobes
+        def possible(missing: int) -> bool:
+            return points.keys() <= {each.name for each in fissures_of(self._side, missing)}
 
+        if self.gap and possible(self.gap):
+            return self._without(self.gap, self.gap, points)
+        whole = self._without(0, 0, points)
+        if (lost := self._stump()) and possible(lost) and any(b.guessed for b in whole.borders):
+            return self._without(lost, 0, points)
+        return whole
 
-def keep_bullae_whole(lobes: Array, sides: Array, coarse: Coarse, air_hu: float) -> None:
-    """No fissure runs through a bulla, so each goes to the lobe that has most of it."""
-    tissue, cells, pixel_mm = coarse.hu - round(air_hu), coarse.sample(lobes), coarse.spacing_mm[1]
-    for box, own in bullae_among((cells > 0) & (tissue < EMPTY), tissue, cells > 0, pixel_mm, True):
-        lobe, voxels = np.bincount(cells[box][own]).argmax(), coarse.voxels_of(box)
-        under = (
-            of[span] - cell.start
-            for of, span, cell in zip(coarse.cell_of, voxels, box, strict=True)
-        )
-        side = RIGHT if lobe < _UPPER[LEFT] else LEFT
-        lobes[voxels][dilate(opened(own, 2), 2)[np.ix_(*under)] & (sides[voxels] == side)] = lobe
+    @cached_property
+    def gap(self) -> int:
+        """The lobe that the outline lacks, or 0. No lobe is lacking if each has its bronchus."""
+        labels, chest = LABELS[self._side], self._chest
+        other = chest.outlines.get(RIGHT + LEFT - self._side)
+        chances = chances_missing(self._side, self._outline, other, chest.shapes)[1:]
+        lacking = chances.max() > SURE and len(self._aerated) < len(labels)
+        return labels[chances.argmax()] if lacking and not chest.has_pneumothorax else 0
 
+    def _stump(self) -> int:
+        """The lobe whose bronchus ends far sooner than the others, on slices that show them all."""
+        sizes = {k: (len(rings) + 1) / _USUAL_RINGS[k] for k, rings in self._bronchi.items()}
+        lost, other, *_ = sorted(sizes, key=lambda lobe: sizes[lobe])
+        shown = self.sharp if lost == _MIDDLE else self._chest.spacing_mm[0] <= _THIN_MM
+        return lost if shown and sizes[lost] < _STUMP_SHARE * sizes[other] else 0
 
-def _rehome_strays(lobes: Array, labels: range, spacing_mm: Spacing) -> None:
-    """Where a fissure's surface cuts the lung a second time, that corner joins its neighbour."""
-    steps = np.maximum(np.rint(_STRAY_CELL_MM / np.array(spacing_mm)), 1).astype(int)
-    cells = lobes[:: steps[0], :: steps[1], :: steps[2]]
-    for label in labels:
-        pieces, _ = ndimage.label(cells == label, np.ones((3, 3, 3)))
-        main = np.bincount(pieces[pieces > 0], minlength=1).argmax()
-        for piece, box in enumerate(ndimage.find_objects(pieces), 1):
-            if piece == main:
-                continue
-            box = tuple(slice(max(span.start - 2, 0), span.stop + 2) for span in box)
-            near = ndimage.maximum_filter(pieces[box] == piece, 3)
-            others = cells[box][near & (cells[box] != label) & np.isin(cells[box], labels)]
-            if others.size:
-                own = lobes[
-                    tuple(slice(s.start * n, s.stop * n) for s, n in zip(box, steps, strict=True))
-                ]
-                nearest = [
-                    ((np.arange(a) + n // 2) // n).clip(max=b - 1)
-                    for a, b, n in zip(own.shape, near.shape, steps, strict=True)
-                ]
-                own[near[np.ix_(*nearest)] & (own == label)] = np.bincount(others).argmax()
+    @property
+    def _aerated(self) -> list[int]:
+        return [lobe for lobe, rings in self._bronchi.items() if len(rings) >= _AERATING_RINGS]
+
+    def _without(self, missing: int, gap: int, points: Mapping[str, Floats]) -> Lobes:
+        surfaces: list[Surface] = []
+        for fissure in fissures_of(self._side, missing):
+            usual = self.usual(fissure, gap)
+            layers = self.layers(usual)
+            if surfaces:  # The horizontal fissure ends at the oblique one.
+                layers = layers.above(usual, surfaces[0], _CLEAR_OF_OBLIQUE_MM)
+            marks = self._landmarks(fissure, missing)
+            marks = replace(marks, on=points.get(fissure.name, marks.on))
+            surfaces.append(follow(usual, layers, marks, bool(gap)))
+        borders = []
+        for surface in surfaces:
+            above = self._lobe_above(surface, surfaces, missing)
+            border = self.judged(surface, above, (above > 0) * np.uint8(surface.fissure.below))
+            if (own := points.get(surface.fissure.name)) is not None:
+                apart_mm = np.linalg.norm(surface.points()[..., None, :] - own, axis=-1)
+                vouched = apart_mm.min(axis=-1) < _POINT_VOUCHES_MM
+                border = replace(border, supported=border.supported | vouched)
+            borders.append(border)
+        return Lobes(self._side, missing, tuple(borders))
+
+    def _lobe_above(self, surface: Surface, surfaces: list[Surface], missing: int) -> Array:
+        """At each node, or 0 where the other fissure has cut this one off."""
+        lobes = [lobe for lobe in surface.fissure.above if lobe != missing]
+        shape, others = surface.heights_mm.shape, [s for s in surfaces if s is not surface]
+        if not others:
+            return np.full(shape, lobes[0], np.uint8)
+        over = others[0].locate(surface.points().reshape(-1, 3))[1].reshape(shape) > 0
+        return np.where(over, lobes[0], [*lobes, 0][1]).astype(np.uint8)
+
+    def judged(self, surface: Surface, above: Array, below: Array) -> Border:
+        return judged(surface, self.layers(surface), above, below, self.sharp)
+
+    def layers(self, surface: Surface) -> Layers:
+        if surface.fissure not in self._layers:
+            self._layers[surface.fissure] = self._image.layers(surface)
+        return self._layers[surface.fissure]
+
+    @cached_property
+    def sharp(self) -> bool:
+        """Whether the image, whatever its header says, would show every fissure."""
+        fine = self._chest.blur_mm2 < _MAX_BLUR_MM2 and self._chest.spacing_mm[0] <= _THIN_MM
+        return fine and self._image.sharpness_across_slices() > _LEAST_SHARPNESS
+
+    @cached_property
+    def _image(self) -> Sagittal:
+        chest, across_mm = self._chest, self.usual(fissures_of(self._side)[0]).across_mm
+        return Sagittal(chest.hu, chest.spacing_mm, self._cells, chest.coarse, across_mm)
+
+    @cached_property
+    def _bronchi(self) -> dict[int, Floats]:
+        """For each lobe, the rings of its bronchus that lie in aerated lung."""
+        tree, coarse = self._chest.tree, self._chest.coarse
+        if tree is None:
+            return dict.fromkeys(LABELS[self._side], np.empty((0, 3)))
+        at = np.rint((tree.places_mm - coarse.first_mm) / coarse.spacing_mm).astype(int)
+        inside = dilate(self._cells, 2)[tuple(at.clip(0, np.subtract(coarse.hu.shape, 1)).T)]
+        return {
+            k: tree.places_mm[inside & (tree.names == LEFT_MAIN + k)] for k in LABELS[self._side]
+        }
+
+    def _landmarks(self, fissure: Fissure, missing: int) -> Landmarks:
+        """None unless every lobe's bronchus was followed, since the names are unsure otherwise."""
+        own = {lobe: rings for lobe, rings in self._bronchi.items() if lobe != missing}
+        if min(map(len, own.values())) < _AERATING_RINGS:
+            return Landmarks()
+        above = np.concatenate([own[lobe] for lobe in fissure.above if lobe in own])
+        return Landmarks(above, own[fissure.below])

@@ -1,6 +1,6 @@
 """Which labels of a user's lungs are lobes, and which lobes they are."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,14 @@ from EmphysemaSVMLib.core.arrays import Array, Floats
 _LEAST_SHARE = 0.02  # of its lung; less is a speck that some other tool left
 _LEAST_RISE_MM = 15.0  # from the lower lobe's middle to the upper's
 _LEFTOVER_SHARE = 0.1  # of a lung; this much may lie between its lobes and is shared among them
+_AGREEING_DICE = 0.8
+# These name a label that covers several lobes, by their places in FIVE_LOBES.
+_MERGED = {
+    (0, 1): "right_upper_and_middle",
+    (1, 2): "right_middle_and_lower",
+    (0, 1, 2): "right_upper_middle_and_lower",
+    (3, 4): "left_upper_and_lower",
+}
 
 
 @dataclass(frozen=True)
@@ -29,8 +37,11 @@ class Part:
     centre_mm: Floats
 
 
-def name_lobes(parts: Collection[Part]) -> dict[int, str]:
-    """By label. A whole set of lobes is named by position, and any other by the user's names."""
+def name_lobes(parts: Collection[Part], cells: Array, ours: Callable[[], Array]) -> dict[int, str]:
+    """By label. A whole set is named by position, and any other by the user's names.
+
+    Without those, labels are lobes if they part a lung as one of `ours` does.
+    """
     named = {part.label: part.name for part in parts if part.role is Role.LOBE}
     total = sum(part.voxels for part in parts)
     sizeable = [
@@ -41,8 +52,46 @@ def name_lobes(parts: Collection[Part]) -> dict[int, str]:
     for chosen in ([part for part in parts if part.label in named], sizeable):
         if placed := by_position(chosen):
             return placed
+    titles = {lobe_title(name): name for name in (*FIVE_LOBES, *_MERGED.values())}
+    named = {label: titles.get(name, name) for label, name in named.items()}
+    named = named or _by_cover([part for part in sizeable if part.side], cells, ours)
     names = [*named.values()]
     return {k: f"{name} ({k})" if names.count(name) > 1 else name for k, name in named.items()}
+
+
+def lobe_title(name: str) -> str:
+    ours = name in (*FIVE_LOBES, *_MERGED.values())
+    return f"{name.replace('_', ' ').capitalize()} lobe{'s' * ('_and_' in name)}" if ours else name
+
+
+def _by_cover(parts: list[Part], cells: Array, ours: Callable[[], Array]) -> dict[int, str]:
+    lungs = [own for side in LOBES if (own := [part for part in parts if part.side == side])]
+    divided = [own for own in lungs if len(own) > 1]
+    if not divided or any(part.role is Role.LUNG for own in divided for part in own):
+        return {}
+    lobes, found = ours(), {}
+    for own in lungs:
+        masks = [cells == part.label for part in own]
+        shared = np.array([np.bincount(lobes[mask], minlength=6) for mask in masks])
+        # Zones that are cut along the slices, such as thirds, share hardly a slice.
+        overlap = np.sum([mask.any(axis=(1, 2)) for mask in masks], axis=0)
+        if len(own) > 1 and ((overlap > 1).sum() < len(own) or not _follows_a_fissure(shared)):
+            return {}
+        for part, counts in zip(own, shared, strict=True):
+            covered = tuple(np.flatnonzero(counts[1:] > shared[:, 1:].sum(axis=0) / 2).tolist())
+            found[part.label] = _MERGED.get(covered, FIVE_LOBES[counts[1:].argmax()])
+        found |= by_position(own)
+    return found
+
+
+def _follows_a_fissure(shared: Array) -> bool:
+    """`shared` counts the cells of each (label, lobe of ours)."""
+    for lobe in np.flatnonzero(shared[:, 1:].any(axis=0)) + 1:
+        within = shared[:, lobe] > shared.sum(axis=1) / 2
+        sizes = shared[within].sum() + shared[:, lobe].sum()
+        if not within.all() and 2 * shared[within, lobe].sum() > _AGREEING_DICE * sizes:
+            return True
+    return False
 
 
 def by_position(parts: Collection[Part]) -> dict[int, str]:

@@ -1,7 +1,7 @@
 """From a user's lung mask to an Anatomy: each label judged by its name and by what it covers."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from EmphysemaSVMLib.anatomy.mask_fit import check_fit, misfit
 from EmphysemaSVMLib.anatomy.names import Role, role_of
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
 from EmphysemaSVMLib.anatomy.user_lobes import Part, by_position, name_lobes, number_lobes
-from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
+from EmphysemaSVMLib.core.arrays import Array, Ints
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.grid import on_grid
 from EmphysemaSVMLib.core.morphology import dilate, erode
@@ -34,14 +34,13 @@ _CIP_TYPE = 256  # the Chest Imaging Platform adds this times a tissue type to a
 
 
 def anatomy_from(
-    mask: LungMask,
-    lobe_names: Mapping[int, str],
-    scan: Scan,
-    airways: Mask,
-    coarse: Coarse,
-    air: Air,
-) -> Anatomy:
-    """A label with an unfamiliar name in `lobe_names` is a lobe, since the caller says so."""
+    mask: LungMask, lobe_names: Mapping[int, str], scan: Scan, coarse: Coarse, air: Air,
+    our_lobes: Callable[[Array], Array],
+) -> Anatomy:  # fmt: skip
+    """A label with an unfamiliar name in `lobe_names` is a lobe, since the caller says so.
+
+    `our_lobes` divides the cells of these sides, for labels that nothing else can name.
+    """
     labels, values = _numbered(on_grid(mask.labels, scan.grid))
     given = {**mask.names, **lobe_names}
     names = [given.get(value, f"Label {value}") for value in values]
@@ -79,12 +78,12 @@ def anatomy_from(
 
     left_out = [given[value] for value in sorted(ruled_out)]
     left_out += [names[k] for k in np.flatnonzero(possible & ~kept)]
-    anatomy = Anatomy(scan.grid, drawn, airways, from_user=True, left_out=tuple(left_out))
+    anatomy = Anatomy(scan.grid, drawn, from_user=True, left_out=tuple(left_out))
     # By the number in its name, which is all that Slicer keeps of a label's value.
     numbers = [int(found[0]) if (found := re.search(r"\d{1,9}$", n)) else 0 for n in names]
     typed = [n > _CIP_TYPE and n % _CIP_TYPE in numbers for n in numbers]
     parts = [replace(part, role=Role.TISSUE) if typed[part.label] else part for part in parts]
-    if not (lobes := name_lobes(parts)):
+    if not (lobes := name_lobes(parts, cells, lambda: our_lobes(coarse.sample(drawn)))):
         return anatomy
     numbered, order = number_lobes(labels, drawn, parts, lobes, coarse)
     return replace(anatomy, lobes=numbered, lobe_names=order)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from EmphysemaSVMLib.anatomy.anatomy import Anatomy
+from EmphysemaSVMLib.anatomy.anatomy import MIRRORED, Anatomy
 from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
 from EmphysemaSVMLib.core.scan import Scan
@@ -16,7 +16,7 @@ from EmphysemaSVMLib.measures.figures import Figures
 from EmphysemaSVMLib.measures.flags import Flag, flags_of
 from EmphysemaSVMLib.measures.grade import Grade, HoleList, grade
 from EmphysemaSVMLib.measures.holes import Holes
-from EmphysemaSVMLib.measures.lobes import Border, Difference, border, difference
+from EmphysemaSVMLib.measures.lobes import Completeness, Difference, completeness, difference
 from EmphysemaSVMLib.measures.regions import Tally, thirds, whole_parts
 from EmphysemaSVMLib.scanner.harmonising import AIR_HU, HarmonisedImage, Measured
 
@@ -44,11 +44,15 @@ class Findings:
         cls, scan: Scan, anatomy: Anatomy, measured: Measured, labels: Array, holes: Mask,
         classes: tuple[str, ...], harmonised: HarmonisedImage | None,
     ) -> "Findings":  # fmt: skip
-        by_side, by_lobe = Tally(scan, anatomy.sides, 2, thirds, harmonised), None
-        if anatomy.lobes is not None and not anatomy.contradiction:
-            names = anatomy.lobe_names
-            by_lobe = Tally(scan, anatomy.lobes, len(names), whole_parts(names), harmonised)
+        by_side, by_lobe = (
+            Tally(scan, anatomy.sides, 2, thirds, harmonised),
+            _by_lobe(scan, anatomy, harmonised),
+        )
         return cls(scan, anatomy, measured, classes, by_side, by_lobe, labels, holes)
+
+    def with_lobes(self, anatomy: Anatomy, harmonised: HarmonisedImage | None) -> "Findings":
+        """For an anatomy with the same lungs."""
+        return replace(self, anatomy=anatomy, _by_lobe=_by_lobe(self.scan, anatomy, harmonised))
 
     def relabelled(self, labels: Array, holes: Mask) -> "Findings":
         """The densitometry is not measured again."""
@@ -74,10 +78,11 @@ class Findings:
     @cached_property
     def regions(self) -> dict[str, Figures]:
         """Both lungs, each lung and its thirds."""
-        figures = self._figures(self.by_side, self.emphysema_voxels)
-        return {
-            name: own if self._is_known(name) else own.withheld() for name, own in figures.items()
-        }
+        return self._known_regions(bool(self.anatomy.contradiction))
+
+    @cached_property
+    def _all_regions(self) -> dict[str, Figures]:
+        return self._figures(self.by_side, self.emphysema_voxels)
 
     @cached_property
     def lobes(self) -> dict[str, Figures]:
@@ -90,10 +95,19 @@ class Findings:
     def differences(self) -> dict[str, Difference]:
         return {name: difference(name, self.lobes) for name in self.lobes}
 
-    @property
-    def fissures(self) -> dict[str, Border]:
-        shares, guessed = self.anatomy.fissures, self.anatomy.guessed_fissures
-        return {name: border(shares[name], name in guessed, self.scan) for name in shares}
+    @cached_property
+    def fissures(self) -> dict[str, Completeness]:
+        return {name: completeness([own]) for name, own in self.anatomy.fissures.items()}
+
+    @cached_property
+    def boundaries(self) -> dict[str, Completeness]:
+        """Of each lobe that borders on another."""
+        found = {}
+        for name in self.lobes:
+            lobe = self.anatomy.lobe_names.index(name) + 1
+            if borders := [own for own in self.anatomy.fissures.values() if lobe in own.lobes]:
+                found[name] = completeness(borders, lobe)
+        return found
 
     @cached_property
     def bullae(self) -> list[Bulla]:
@@ -104,7 +118,9 @@ class Findings:
         holes = self.holes
         classes = np.array(self.classes)[self._labels[tuple(holes.voxels)] - 1]
         listed = HoleList(classes, holes.volumes_ml)
-        return grade(self.regions, listed, [flag.code for flag in self.flags], self.painted)
+        # The grade names no side, so a mirror image has the same one.
+        zones = self._known_regions(self.anatomy.contradiction not in ("", MIRRORED))
+        return grade(zones, listed, [flag.code for flag in self.flags], self.painted)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -114,20 +130,35 @@ class Findings:
             "left_out": list(self.anatomy.left_out),
             "grade": asdict(self.grade),
             "regions": {name: asdict(figures) for name, figures in self.regions.items()},
-            "lobes": {
-                name: asdict(self.lobes[name]) | asdict(own)
-                for name, own in self.differences.items()
-            },
+            "lobes": {name: self._lobe_as_json(name) for name in self.lobes},
+            "missing_lobes": list(self.anatomy.missing_lobes),
             "why_no_lobes": self.anatomy.why_no_lobes or None,
             "fissures": {name: asdict(own) for name, own in self.fissures.items()},
+            "mended_fissures": list(self.anatomy.mended),
+            "bronchi": list(self.anatomy.bronchi_found),
             "bullae": [asdict(bulla) for bulla in self.bullae],
         }
 
     def _figures(self, tally: Tally, found: Ints) -> dict[str, Figures]:
         return tally.figures(found, self.classes, self.holes.voxels, self.holes.diameters_mm)
 
-    def _is_known(self, region: str) -> bool:
-        if self.anatomy.contradiction:
-            return region == "both"
-        is_third = region not in ("both", *SIDES)
-        return not (is_third and self.anatomy.cut_ends and len(self._labels) > 1)
+    def _known_regions(self, sides_unknown: bool) -> dict[str, Figures]:
+        known = {*self._all_regions}
+        if sides_unknown or (self.anatomy.cut_ends and len(self._labels) > 1):
+            known = {"both"} if sides_unknown else {"both", *SIDES}
+        return {k: own if k in known else own.withheld() for k, own in self._all_regions.items()}
+
+    def _lobe_as_json(self, name: str) -> dict[str, Any]:
+        boundary = asdict(self.boundaries[name]) if name in self.boundaries else {}
+        boundary = {
+            f"boundary_{key}": value for key, value in boundary.items() if key != "estimated"
+        }
+        figures = asdict(self.lobes[name]) | asdict(self.differences[name])
+        return figures | {"uncertain": name in self.anatomy.uncertain_lobes} | boundary
+
+
+def _by_lobe(scan: Scan, anatomy: Anatomy, harmonised: HarmonisedImage | None) -> Tally | None:
+    if anatomy.lobes is None or anatomy.contradiction:
+        return None
+    names = anatomy.lobe_names
+    return Tally(scan, anatomy.lobes, len(names), whole_parts(names), harmonised)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from EmphysemaSVMLib.anatomy.anatomy import Anatomy
+from EmphysemaSVMLib.anatomy.anatomy import MIRRORED, Anatomy
 from EmphysemaSVMLib.anatomy.sides import SIDES
+from EmphysemaSVMLib.anatomy.user_lobes import lobe_title
 from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.measures.densitometry import percentile_hu
 from EmphysemaSVMLib.measures.regions import Tally
@@ -25,11 +26,31 @@ class Flag:
 
 
 def flags_of(scan: Scan, anatomy: Anatomy, measured: Measured, by_side: Tally) -> tuple[Flag, ...]:
-    return (*_of_the_chest(scan, anatomy, by_side), *_of_the_image(scan, measured, by_side))
+    of_the_image = _of_the_image(scan, measured, by_side)
+    return (*_of_the_header(scan, anatomy), *_of_the_chest(scan, anatomy, by_side), *of_the_image)
 
 
-def _of_the_chest(scan: Scan, anatomy: Anatomy, by_side: Tally) -> Iterator[Flag]:
-    if anatomy.contradiction:
+def _of_the_header(scan: Scan, anatomy: Anatomy) -> Iterator[Flag]:
+    spacing = " × ".join(f"{mm:.3g}" for mm in scan.grid.spacing)
+    if anatomy.odd_size:
+        yield Flag(
+            "spacing",
+            f"The lungs are {anatomy.odd_size}, unlike an adult's. Either the spacing of {spacing} "
+            "mm is wrong, and every figure with it, or the patient is a child.",
+        )
+    elif scan.grid.is_bare:
+        yield Flag(
+            "spacing",
+            f"The image has a spacing of {spacing} mm and no position, as when it is saved from "
+            "a bare array. Restore both from the original CT.",
+        )
+    if anatomy.contradiction == MIRRORED:
+        yield Flag(
+            "orientation",
+            "The chest is mirrored: either the file has right and left swapped, or the patient has "
+            "situs inversus. Only the figures for both lungs together are given.",
+        )
+    elif anatomy.contradiction:
         yield Flag(
             "orientation",
             f"The anatomy contradicts the file's orientation: {anatomy.contradiction}. Only the "
@@ -40,6 +61,9 @@ def _of_the_chest(scan: Scan, anatomy: Anatomy, by_side: Tally) -> Iterator[Flag
             "orientation",
             "The file states no orientation. The patient's right is taken to be the image's left.",
         )
+
+
+def _of_the_chest(scan: Scan, anatomy: Anatomy, by_side: Tally) -> Iterator[Flag]:
     if anatomy.cut_ends or anatomy.cut_sides:
         thirds = ", and thirds are not given" if anatomy.cut_ends and len(scan.hu) > 1 else ""
         yield Flag(
@@ -60,6 +84,31 @@ def _of_the_chest(scan: Scan, anatomy: Anatomy, by_side: Tally) -> Iterator[Flag
             f"{side} lung is missing, collapsed or outside the mask: it has "
             f"{voxels.min() / voxels.sum():.0%} of the volume.",
         )
+    if sides := anatomy.solid and anatomy.solid.sides:
+        lung = (
+            "each"
+            if len(sides) > 1
+            else "one"
+            if anatomy.contradiction
+            else f"the {SIDES[sides[0] - 1]}"
+        )
+        yield Flag(
+            "solid_lung",
+            f"Part of {lung} lung is solid, or fluid lies against it. "
+            "That part is in none of the figures.",
+        )
+    if missing := anatomy.missing_lobes:
+        yield Flag("lobe_missing", f"Airless or resected, and given no volume: {_lobes(missing)}.")
+    if uncertain := anatomy.uncertain_lobes:
+        yield Flag(
+            "lobes_uncertain",
+            f"A border is mostly a guess, so these are uncertain: {_lobes(uncertain)}. "
+            "A few points on the fissure mend it.",
+        )
+
+
+def _lobes(names: tuple[str, ...]) -> str:
+    return ", ".join(f"the {lobe_title(name).lower()}" for name in names)
 
 
 def _of_the_image(scan: Scan, measured: Measured, by_side: Tally) -> Iterator[Flag]:

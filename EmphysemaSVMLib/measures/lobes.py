@@ -1,10 +1,14 @@
 """What is measured of lobes beyond any region's figures."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from EmphysemaSVMLib.core.scan import Scan
+import numpy as np
+
+from EmphysemaSVMLib.anatomy.borders import ABSENT, SEEN, UNTOLD, Border
 from EmphysemaSVMLib.measures.figures import Figures
+
+NOT_VALIDATED = "Completeness is not validated against readers."
 
 # As in planning valves, where the small middle lobe is no one's neighbour.
 _NEIGHBOURS = {
@@ -14,7 +18,7 @@ _NEIGHBOURS = {
     "left_upper": "left_lower",
     "left_lower": "left_upper",
 }
-_THIN_MM = 1.5
+_MAX_UNTOLD_PERCENT = 25
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,19 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Border:
+class Completeness:
+    """Of a fissure, or of a lobe's own boundary. The first three add up to 100."""
+
     visible_percent: float
-    """Of the border that rests on a fissure seen in the image."""
+    absent_percent: float
+    """Vessels cross the border there."""
+    cannot_tell_percent: float
     completeness_percent: float | None
-    """The same, where the slices are thin enough for a gap to mean that the fissure has one."""
+    """The visible share of what can be told."""
+    why_no_completeness: str | None
     estimated: bool
+    """Whether a border of it is mostly a guess."""
+    note: str = NOT_VALIDATED
 
 
 def difference(name: str, lobes: Mapping[str, Figures]) -> Difference:
@@ -46,7 +57,15 @@ def difference(name: str, lobes: Mapping[str, Figures]) -> Difference:
     return Difference(neighbour, *(round((a or 0) - (b or 0), 3) for a, b in pairs))
 
 
-def border(visible_share: float, guessed: bool, scan: Scan) -> Border:
-    thin = max(scan.grid.spacing_mm[0], scan.acquisition.thickness_mm or 0) <= _THIN_MM + 1e-3
-    percent = round(100 * visible_share, 1)
-    return Border(percent, percent if thin else None, not thin or guessed)
+def completeness(borders: Collection[Border], lobe: int | None = None) -> Completeness:
+    """Of the borders together, or of their parts that lie against one lobe."""
+    areas_mm2 = np.zeros(3)
+    for each in borders:
+        own = (each.above == lobe) | (each.below == lobe) if lobe else each.states > 0
+        areas_mm2 += [each.area_mm2(own & (each.states == s)) for s in (SEEN, ABSENT, UNTOLD)]
+    shares = areas_mm2 / areas_mm2.sum() if areas_mm2.any() else np.array([0, 0, 1.0])
+    seen, absent, untold = (100 * shares).round(1).tolist()
+    why = next((each.illegible for each in borders if each.illegible), None)
+    why = why or ("too much of it cannot be told" if untold > _MAX_UNTOLD_PERCENT else None)
+    whole = None if why else round(100 * seen / (seen + absent), 1)
+    return Completeness(seen, absent, untold, whole, why, any(each.guessed for each in borders))

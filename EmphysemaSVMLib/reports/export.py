@@ -2,13 +2,15 @@
 
 import gzip
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
+from EmphysemaSVMLib.anatomy import bronchi
+from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.core.errors import (
     EmphysemaSVMError,
     as_path,
@@ -21,7 +23,13 @@ from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.io.files import check_free, staged, write_json
 from EmphysemaSVMLib.reports.overlay import overview
 from EmphysemaSVMLib.reports.report import report
-from EmphysemaSVMLib.reports.segments import nrrd_fields
+from EmphysemaSVMLib.reports.segments import (
+    Style,
+    bronchus_style,
+    lobe_style,
+    nrrd_fields,
+    style_of,
+)
 
 RESULTS = "results.json"
 REPORT = "report.html"
@@ -43,6 +51,8 @@ _SOMETIMES = (
     "holes.nii.gz",
     "lobes.nrrd",
     "lobes.nii.gz",
+    "lobes.seg.nrrd",
+    "bronchi.seg.nrrd",
     "probability.nrrd",
     "probability.nii.gz",
     "laa.nrrd",
@@ -90,9 +100,12 @@ def write_results(
             if (array := arrays[name]) is not None:
                 _write_labels(detection.scan.grid.to_image(array.view("u1")), scratch / name, nifti)
 
+        def write_segments(stem: str, labels: Array, styles: dict[int, Style]) -> None:
+            write_image(_segmentation(detection, labels, styles), scratch / f"{stem}.seg.nrrd")
+
         together(
             lambda: _write_pictures(detection, scratch, id),
-            lambda: write_image(_segmentation(detection), scratch / "emphysema.seg.nrrd"),
+            *(partial(write_segments, *each) for each in _segmentations(detection)),
             *(partial(write, name) for name in arrays),
         )
         if probability:
@@ -148,10 +161,22 @@ def _check_nifti(detection: Detection) -> None:
         )
 
 
-def _segmentation(detection: Detection) -> sitk.Image:
-    image = detection.scan.grid.to_image(detection.emphysema.labels)
+def _segmentation(detection: Detection, labels: Array, styles: dict[int, Style]) -> sitk.Image:
+    image = detection.scan.grid.to_image(labels)
     if image.GetDimension() == 2:
         image = sitk.JoinSeries([image])  # Slicer's segmentations are always 3D
-    for key, value in nrrd_fields(detection.model.classes, image.GetSize()).items():
+    for key, value in nrrd_fields(styles, image.GetSize()).items():
         image.SetMetaData(key, value)
     return image
+
+
+def _segmentations(detection: Detection) -> Iterator[tuple[str, Array, dict[int, Style]]]:
+    """Each file of named segments, with its labels and their styles."""
+    anatomy, classes = detection.anatomy, enumerate(detection.model.classes, 1)
+    yield "emphysema", detection.emphysema.labels, {k: style_of(name, k) for k, name in classes}
+    for stem, labels, names, present, style in (
+        ("lobes", anatomy.lobes, anatomy.lobe_names, detection.findings.lobes, lobe_style),
+        ("bronchi", anatomy.bronchi, bronchi.NAMES, anatomy.bronchi_found, bronchus_style),
+    ):
+        if labels is not None and present:
+            yield stem, labels, {k: style(n, k) for k, n in enumerate(names, 1) if n in present}

@@ -7,8 +7,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from EmphysemaSVMLib.anatomy.sides import SIDES
+from EmphysemaSVMLib.anatomy.user_lobes import lobe_title
 from EmphysemaSVMLib.core.classes import Colour
-from EmphysemaSVMLib.reports.table import lobe_title, region_title
+from EmphysemaSVMLib.reports.table import region_title
 
 SIZE = 200, 190
 """Of the diagram's own coordinates. The image is larger, for dense screens."""

@@ -11,7 +11,7 @@ from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.core.classes import describe
 from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.reports.table import headline
-from EmphysemaSVMLib.scanner.measuring import through_lungs
+from EmphysemaSVMLib.scanner.slabs import through_lungs
 
 _WINDOW_HU = (-1050, -200)
 _PANEL_PX = (480, 380)

@@ -5,12 +5,14 @@ from PIL import Image
 from EmphysemaSVMLib.core.version import __version__
 from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.reports.charts import chart
+from EmphysemaSVMLib.reports.fissure_picture import fissure_picture
 from EmphysemaSVMLib.reports.html import Markup, page, picture, table, tag
 from EmphysemaSVMLib.reports.overlay import lobe_views
 from EmphysemaSVMLib.reports.profiles import PLOTS
 from EmphysemaSVMLib.reports.table import (
     Cell,
     bullae_table,
+    completeness_table,
     differences_table,
     grade_sentence,
     headline,
@@ -73,6 +75,10 @@ def _lobes(detection: Detection) -> list[Markup]:
         parts.append(
             picture(lobe_views(detection), "Sagittal views, with the lobes' borders in yellow")
         )
+    if findings.fissures:
+        about = "Each border between lobes, coloured by whether its fissure is seen"
+        parts.append(picture(fissure_picture(detection.anatomy.fissures), about))
+        parts.append(table(*completeness_table(findings), class_="figures"))
     header, rows = differences_table(findings)
     return parts + [table(header, rows, class_="figures")] * bool(rows)
 
@@ -130,8 +136,9 @@ def methods(detection: Detection) -> str:
         "were among the tiles' features, and a spot was counted too where both it and the tiles "
         "on it were above the same threshold. "
     ) * bool(model.spotter)
-    if detection.anatomy.fissures:
-        lungs += ", and divided into lobes by a shape model and the visible fissures"
+    if detection.anatomy.chest:
+        lungs += ", and divided into lobes by a shape model, the fissures and the lobar bronchi"
+        lungs += ", through points that the user placed" * bool(detection.anatomy.mended)
     origin = {
         "refined": " The model was refined by the user, on examples that they painted.",
         "trained": " The model was trained by the user, on their own examples.",

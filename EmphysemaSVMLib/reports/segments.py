@@ -1,11 +1,12 @@
 """Named, coloured and coded segments, as Slicer stores them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES
+from EmphysemaSVMLib.anatomy.bronchi import TRACHEA
+from EmphysemaSVMLib.anatomy.user_lobes import lobe_title
 from EmphysemaSVMLib.core.classes import EMPHYSEMA, NORMAL, RESULT_TAG, Colour, describe
-from EmphysemaSVMLib.reports.table import lobe_title
 
 _NORMAL_CONTEXT = (
     "Segmentation category and type - 3D Slicer General Anatomy list"
@@ -67,23 +68,31 @@ def lobe_style(name: str, label: int) -> Style:
     return Style(lobe_title(name), _LOBE_COLOURS[(label - 1) % len(_LOBE_COLOURS)], entry, False)
 
 
-def nrrd_fields(classes: Sequence[str], size: Sequence[int]) -> dict[str, str]:
-    """The header fields that make a labelmap a .seg.nrrd."""
+def bronchus_style(name: str, label: int) -> Style:
+    """A lobar bronchus has its lobe's colour."""
+    title = name.replace("_", " ").capitalize() + " lobar" * (name in FIVE_LOBES)
+    code = "SCT^44567001^Trachea" if label == TRACHEA else "SCT^955009^Bronchus"
+    colour = _LOBE_COLOURS[FIVE_LOBES.index(name)] if name in FIVE_LOBES else (200, 200, 200)
+    entry = f"{_NORMAL_CONTEXT}~{code}~^^~Anatomic codes - DICOM master list~^^~^^"
+    return Style(title + " bronchus" * (label != TRACHEA), colour, entry)
+
+
+def nrrd_fields(styles: Mapping[int, Style], size: Sequence[int]) -> dict[str, str]:
+    """The header fields that make a labelmap a .seg.nrrd, with a style for each label."""
     fields = {
         "Segmentation_MasterRepresentation": "Binary labelmap",
         "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
         "Segmentation_ReferenceImageExtentOffset": "0 0 0",
     }
-    for label, name in enumerate(classes, 1):
-        tissue = describe(name, label)
+    for index, (label, style) in enumerate(styles.items()):
         segment = {
             "ID": f"Segment_{label}",
-            "Name": tissue.title,
-            "Color": " ".join(f"{channel / 255:.6f}" for channel in tissue.colour),
+            "Name": style.title,
+            "Color": " ".join(f"{channel / 255:.6f}" for channel in style.colour),
             "LabelValue": str(label),
             "Layer": "0",
             "Extent": " ".join(f"0 {length - 1}" for length in size),
-            "Tags": f"{RESULT_TAG}:1|TerminologyEntry:{terminology(name, label)}|",
+            "Tags": f"{RESULT_TAG}:1|TerminologyEntry:{style.terminology}|",
         }
-        fields |= {f"Segment{label - 1}_{key}": value for key, value in segment.items()}
+        fields |= {f"Segment{index}_{key}": value for key, value in segment.items()}
     return fields

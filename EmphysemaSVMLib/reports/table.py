@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES
 from EmphysemaSVMLib.anatomy.sides import SIDES
+from EmphysemaSVMLib.anatomy.user_lobes import lobe_title
 from EmphysemaSVMLib.core.classes import CENTRILOBULAR, PANLOBULAR, PARASEPTAL
 from EmphysemaSVMLib.measures.bullae import Bulla
 from EmphysemaSVMLib.measures.correction import Correction
@@ -17,7 +17,7 @@ Table = tuple[list[str], list[list[Cell]]]
 
 _MAX_NAMED = 8
 
-REGION = "Region"
+REGION, BORDER, UNCERTAIN = "Region", "Border", " (uncertain)"
 COLUMNS = {
     "emphysema_percent": "Emphysema (%)",
     "holes_percent": "Holes (%)",
@@ -38,14 +38,18 @@ def region_title(name: str) -> str:
     return f"{name.replace('_', ' ').capitalize()} third"
 
 
-def lobe_title(name: str) -> str:
-    return f"{name.replace('_', ' ').capitalize()} lobe" if name in FIVE_LOBES else name
+def fissure_title(name: str) -> str:
+    return f"{name.replace('_', ' ').capitalize()} fissure"
+
+
+def _lobe(name: str, findings: Findings) -> str:
+    return lobe_title(name) + UNCERTAIN * (name in findings.anatomy.uncertain_lobes)
 
 
 def _titled(findings: Findings) -> list[tuple[str, Figures]]:
     """The lungs, then their lobes, then their thirds."""
     regions = [(region_title(name), figures) for name, figures in findings.regions.items()]
-    lobes = [(lobe_title(name), figures) for name, figures in findings.lobes.items()]
+    lobes = [(_lobe(name, findings), figures) for name, figures in findings.lobes.items()]
     return [*regions[: 1 + len(SIDES)], *lobes, *regions[1 + len(SIDES) :]]
 
 
@@ -66,11 +70,17 @@ def subtype_table(findings: Findings) -> Table | None:
 
 
 def full_table(findings: Findings) -> Table:
+    """Scripts look its rows up by title, so a column of its own tells of uncertain lobes."""
     header, rows = regional_table(findings)
-    if not (subtypes := subtype_table(findings)):
+    if subtypes := subtype_table(findings):
+        (_, *more), shares = subtypes
+        header, rows = header + more, [row + own[1:] for row, own in zip(rows, shares, strict=True)]
+    if not findings.anatomy.uncertain_lobes:
         return header, rows
-    (_, *more), shares = subtypes
-    return header + more, [[*row, *own] for row, (_, *own) in zip(rows, shares, strict=True)]
+    return [*header, BORDER], [
+        [str(title).removesuffix(UNCERTAIN), *cells, "uncertain" * str(title).endswith(UNCERTAIN)]
+        for title, *cells in rows
+    ]
 
 
 def headline(findings: Findings) -> str:
@@ -106,7 +116,7 @@ def grade_sentence(findings: Findings) -> str:
 def _bullae_sentence(findings: Findings) -> str:
     if not (bullae := findings.bullae):
         return ""
-    place = _place(bullae[0])
+    place = _place(bullae[0], findings)
     where = f" in the {place if bullae[0].lobe == place else place.lower()}" if place else ""
     largest = f"{bullae[0].diameter_mm / 10:.1f} cm{where}."
     return (
@@ -116,15 +126,15 @@ def _bullae_sentence(findings: Findings) -> str:
     )
 
 
-def _place(bulla: Bulla) -> str | None:
-    return lobe_title(bulla.lobe) if bulla.lobe else bulla.side and region_title(bulla.side)
+def _place(bulla: Bulla, findings: Findings) -> str | None:
+    return _lobe(bulla.lobe, findings) if bulla.lobe else bulla.side and region_title(bulla.side)
 
 
 def differences_table(findings: Findings) -> Table:
     rows: list[list[Cell]] = [
         [
-            lobe_title(name),
-            lobe_title(own.neighbour),
+            _lobe(name, findings),
+            _lobe(own.neighbour, findings),
             own.emphysema_difference,
             own.laa950_difference,
         ]
@@ -135,15 +145,36 @@ def differences_table(findings: Findings) -> Table:
 
 
 def lobe_sentences(findings: Findings) -> list[str]:
-    """Which borders were seen and which are a guess, or why there are none."""
+    """How much of each fissure there is, or why there are no lobes."""
     if why := findings.anatomy.why_no_lobes:
         return [f"There are no lobes, since {why}."]
     return [
-        f"{name.replace('_', ' ').capitalize()} fissure: "
-        + ("border estimated; " if border.estimated else "")
-        + f"{border.visible_percent:.0f}% "
-        + ("visible." if border.completeness_percent is None else "complete.")
-        for name, border in findings.fissures.items()
+        f"{fissure_title(name)}: "
+        + "through your points; " * (name in findings.anatomy.mended)
+        + "border estimated; " * own.estimated
+        + (
+            f"{own.visible_percent:.0f}% visible; no completeness, since {own.why_no_completeness}."
+            if own.completeness_percent is None
+            else f"{own.completeness_percent:.0f}% complete (not validated)."
+        )
+        for name, own in findings.fissures.items()
+    ]
+
+
+def completeness_table(findings: Findings) -> Table:
+    """Of each fissure, and of each lobe's own boundary."""
+    titled = [(fissure_title(name), own) for name, own in findings.fissures.items()]
+    titled += [(_lobe(name, findings), own) for name, own in findings.boundaries.items()]
+    header = ["Border", "Seen (%)", "Absent (%)", "Cannot tell (%)", "Complete (%, not validated)"]
+    return header, [
+        [
+            title,
+            own.visible_percent,
+            own.absent_percent,
+            own.cannot_tell_percent,
+            own.completeness_percent,
+        ]
+        for title, own in titled
     ]
 
 
@@ -159,7 +190,7 @@ def holes_table(findings: Findings) -> Table:
 
 def bullae_table(findings: Findings) -> Table:
     rows: list[list[Cell]] = [
-        [_place(bulla), bulla.diameter_mm, bulla.volume_ml, *bulla.centre_lps_mm]
+        [_place(bulla, findings), bulla.diameter_mm, bulla.volume_ml, *bulla.centre_lps_mm]
         for bulla in findings.bullae
     ]
     return ["Place", "Width (mm)", "Volume (mL)", "Left (mm)", "Back (mm)", "Up (mm)"], rows

@@ -3,26 +3,22 @@ import pytest
 import SimpleITK as sitk
 from scipy import ndimage
 
-from EmphysemaSVMLib import chest_phantom, detect, read_ct, write_results
+from EmphysemaSVMLib import chest_phantom, detect, write_results
 from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES
-from EmphysemaSVMLib.anatomy.lobe_shape import SHAPE_FILE
+from EmphysemaSVMLib.anatomy.borders import SEEN
+from EmphysemaSVMLib.anatomy.lobe_shape import SHAPE_FILE, bundled_shapes
+from EmphysemaSVMLib.reports.table import full_table
 from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
 from EmphysemaSVMLib.scene.nodes import segments_of
 from Testing import odd_chests as odd
 from Testing.Benchmarks import lobe_scores
 from Testing.Benchmarks.fissure_points import POINTS
 from Testing.Benchmarks.insertions import sphere
-from Testing.io.odd_files import Chest
 from Testing.scene.headless import add_volume
 from Tools.models.lobes import LobeMap
 
 array = sitk.GetArrayFromImage
 THIN = "scans/NSCLC-Radiogenomics_R01-001"
-
-
-@pytest.fixture(scope="module")
-def thin(data):
-    return Chest(read_ct(data / THIN))
 
 
 @pytest.fixture(scope="module")
@@ -71,10 +67,14 @@ def test_a_fissure_far_from_the_usual_place_wins(data):
     usual = LobeMap.read(data / "lobes" / "s0011.nrrd")
     lobes = usual.lobes
     lobes[ndimage.binary_dilation(lobes == 4, iterations=8) & (lobes == 5)] = 4
-    found, truth, fissures = lobe_scores.by_image(*lobe_scores.simulated(usual, 0), 1, None)
+    found, truth, fissures = lobe_scores.by_image(
+        *lobe_scores.simulated(usual, 0), 1, bundled_shapes()
+    )
     assert min(lobe_scores.dice(found, truth)[3:]) > 0.96
     # The gaps take a third of the three fissures together, not of each.
-    assert np.mean([each.visible_share for each in fissures]) == pytest.approx(2 / 3, abs=0.15)
+    assert np.mean([each.share(each.states == SEEN) for each in fissures]) == pytest.approx(
+        2 / 3, abs=0.15
+    )
 
 
 def test_a_guess_does_not_look_like_a_measurement(whole, tmp_path):
@@ -84,7 +84,12 @@ def test_a_guess_does_not_look_like_a_measurement(whole, tmp_path):
         assert border["visible_percent"] < 15
     write_results(found, tmp_path)
     assert np.array_equal(array(sitk.ReadImage(tmp_path / "lobes.nrrd")), array(found.lobes))
-    assert "border estimated" in (tmp_path / "report.html").read_text()
+    report = (tmp_path / "report.html").read_text()
+    assert "border estimated" in report and "Right middle lobe (uncertain)" in report
+    assert [flag.code for flag in found.findings.flags] == ["lobes_uncertain"]
+    assert all(lobe["uncertain"] for lobe in found.results["lobes"].values())
+    header, rows = full_table(found.findings)
+    assert header[-1] == "Border" and [row[-1] for row in rows[2:5]] == ["", *["uncertain"] * 2]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +117,7 @@ def test_the_lobes_in_slicer_are_coded_and_serve_as_the_mask(scene, whole):
     )
     again = logic.detect(volume, lungsNode=first.lobesNode).detection
     assert np.array_equal(array(again.lobes), array(first.detection.lobes))
-    assert again.results["fissures"] == {}
+    assert again.results["fissures"].keys() == first.detection.results["fissures"].keys()
 
 
 def test_the_shape_model_is_small():

@@ -103,9 +103,9 @@ def test_even_dark_lung_is_panlobular_in_every_slice(chest):
 def test_a_real_bulla_is_one_bulla_in_one_lobe_and_the_headline_names_it(data):
     found = detect(read_ct(data / "volumes" / "LCTSC-Test-S1-203.nrrd"))
     (bulla,) = [own for own in found.findings.bullae if own.volume_ml > 10]
-    assert bulla.volume_ml > 200 and bulla.lobe == "right_middle"
-    assert "cm in the right middle lobe." in grade_sentence(found.findings)
-    # On this slice the lungs' shape alone would put a third of it in the lower lobe.
+    assert bulla.volume_ml > 200 and bulla.lobe == "right_lower"
+    assert "cm in the right lower lobe." in grade_sentence(found.findings)
+    # The oblique fissure runs over it, though the lungs' shape alone would cut it in two.
     air = (found.scan.hu[22] < -975) & (found.anatomy.sides[22] == 1)
-    assert (found.anatomy.lobes[22][air] == 2).mean() > 0.9
+    assert (found.anatomy.lobes[22][air] == 3).mean() > 0.9
     assert (found.emphysema.labels[22][air] == 4).mean() > 0.95

@@ -1,46 +1,50 @@
-"""Rebuild the lobes' shape model. From the repository root: python -m Tools.models.lobes"""
+"""Rebuild the lobes' shape models. From the repository root: python -m Tools.models.lobes"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.random import Generator
 from scipy import ndimage
+from sklearn.linear_model import LogisticRegression
 
 from EmphysemaSVMLib.anatomy.lobe_shape import (
     FISSURES,
+    LABELS,
     NODES,
     SHAPE_FILE,
     Fissure,
     Outline,
     Shapes,
+    both_described,
+    fissures_of,
     key_of,
 )
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
-from EmphysemaSVMLib.core.arrays import Array, Floats, Spacing
+from EmphysemaSVMLib.core.arrays import Array, Floats, Mask, Spacing
 from EmphysemaSVMLib.core.grid import Grid
+from EmphysemaSVMLib.core.morphology import bounding_box
 from EmphysemaSVMLib.core.progress import in_threads
 from Testing.real_data import DATA
 
 _OURS = np.array([0, 4, 5, 1, 2, 3], np.uint8)  # from the data set's labels
 _SIDES = np.array([0, RIGHT, RIGHT, RIGHT, LEFT, LEFT], np.uint8)
-_ABOVE_AND_BELOW = {
-    "right_oblique": ((1, 2), (3,)),
-    "right_horizontal": ((1,), (2,)),
-    "left_oblique": ((4,), (5,)),
-}
-_RIDGE = 120.0
-_RANK = 20
+_RIDGE, _RANK = 120.0, 20
+_C = 0.1
+_TUMOURS, _TUMOUR_RADIUS_MM = 2, (15, 45)
+_ALONE_SHARE, _BESIDE_A_GAP_SHARE = 0.2, 0.2
 
 
 @dataclass(frozen=True)
 class LobeMap:
     lobes: Array
     spacing_mm: Spacing
-    outlines: dict[int, Outline]
-    heights: dict[str, tuple[Floats, Floats]]
-    """Of each fissure, and the weight of each: 0 where it does not pass."""
+    outlines: dict[tuple[int, int], Outline]
+    """By side and by the lobe that is left out, or 0."""
+    dented: dict[int, list[Outline]]
+    """Whole lungs, less a ball that stands for a tumour or a consolidation."""
 
     @property
     def sides(self) -> Array:
@@ -49,22 +53,37 @@ class LobeMap:
     @classmethod
     def read(cls, path: Path) -> "LobeMap":
         grid = Grid.of(image := sitk.ReadImage(path))
-        lobes = _OURS[grid.to_array(image)]
+        lobes, spacing_mm = _OURS[grid.to_array(image)], grid.spacing_mm
+        rng, lungs = np.random.default_rng([*path.name.encode()]), _SIDES[lobes]
         outlines = {
-            side: Outline.of(_SIDES[lobes] == side, grid.spacing_mm) for side in (RIGHT, LEFT)
+            (side, lobe): Outline.of((lungs == side) & (lobes != lobe), spacing_mm)
+            for side in LABELS
+            for lobe in (0, *LABELS[side])
         }
-        heights = {f.name: _heights(f, lobes, grid.spacing_mm, outlines[f.side]) for f in FISSURES}
-        return cls(lobes, grid.spacing_mm, outlines, heights)
+        dented = {
+            side: [_dented(lungs == side, spacing_mm, rng) for _ in range(_TUMOURS)]
+            for side in LABELS
+        }
+        return cls(lobes, spacing_mm, outlines, dented)
 
 
-def _heights(
-    fissure: Fissure, lobes: Array, spacing_mm: Spacing, outline: Outline
-) -> tuple[Floats, Floats]:
-    above, below = (np.isin(lobes, own) for own in _ABOVE_AND_BELOW[fissure.name])
+def _dented(lung: Mask, spacing_mm: Spacing, rng: Generator) -> Outline:
+    middle, axes = rng.choice(np.argwhere(lung)), np.indices(lung.shape, sparse=True)
+    squares = sum(((axes[k] - middle[k]) * spacing_mm[k]) ** 2 for k in range(3))
+    return Outline.of(lung & (squares > rng.uniform(*_TUMOUR_RADIUS_MM) ** 2), spacing_mm)
+
+
+def _heights(fissure: Fissure, each: LobeMap, missing: int) -> tuple[Floats, Floats]:
+    """At each node, and the weight of each: 0 where the fissure does not pass."""
+    box, outline = (
+        bounding_box(each.lobes == fissure.below, (1, 1, 1)),
+        each.outlines[fissure.side, missing],
+    )
+    lobes = each.lobes[box]
+    above, below = np.isin(lobes, fissure.above) & (lobes != missing), lobes == fissure.below
     border = (ndimage.binary_dilation(above) & below) | (ndimage.binary_dilation(below) & above)
-    slices, rows, columns = (
-        (np.argwhere(border) * spacing_mm - outline.corner_mm) / outline.size_mm
-    ).T
+    places_mm = (np.argwhere(border) + [span.start for span in box]) * each.spacing_mm
+    slices, rows, columns = ((places_mm - outline.corner_mm) / outline.size_mm).T
     u, height = fissure.coordinates(slices, rows)
     node = np.ravel_multi_index(
         np.rint(np.array([u, columns]) * (NODES - 1)).astype(int), (NODES, NODES), mode="clip"
@@ -95,35 +114,73 @@ def _completed(heights: Floats, weights: Floats) -> Floats:
     return mean + smooth(heights - mean, weights)
 
 
+def _regression(fissure: Fissure, missing: int, maps: Sequence[LobeMap]) -> Shapes:
+    pairs = in_threads(lambda each: _heights(fissure, each, missing), maps)
+    heights = _completed(*map(np.array, zip(*pairs, strict=True)))
+    mean = heights.mean(axis=0)
+    modes = np.linalg.svd(heights - mean, full_matrices=False)[2][:_RANK]
+    seen = np.array([each.outlines[fissure.side, missing].described for each in maps])
+    seen -= (centre := seen.mean(axis=0))
+    dual = np.linalg.solve(seen @ seen.T + _RIDGE * np.eye(len(maps)), (heights - mean) @ modes.T)
+    return {
+        "centre": centre.astype(np.float32),
+        "into": (1000 * seen.T @ dual).astype(np.float16),
+        "out": (modes / 1000).astype(np.float32),
+        "mean": mean.astype(np.float32),
+    }
+
+
+def _classifier(rows: Sequence[tuple[Floats, int]]) -> Shapes:
+    seen, classes = map(np.array, zip(*rows, strict=True))
+    centre = seen.mean(axis=0)
+    fitted = LogisticRegression(C=_C, max_iter=500).fit((seen - centre).astype(np.float32), classes)
+    weights, offsets = fitted.coef_, fitted.intercept_ - fitted.coef_ @ centre
+    if len(weights) == 1:
+        weights, offsets = np.vstack([0 * weights, weights]), np.append(0, offsets)
+    return {"weights": weights.astype(np.float32), "offsets": offsets.astype(np.float32)}
+
+
+def _other(each: LobeMap, side: int, rng: Generator) -> Outline:
+    """The other lung, which may have lost a lobe too."""
+    side = RIGHT + LEFT - side
+    return each.outlines[side, rng.choice(LABELS[side]) * (rng.random() < _BESIDE_A_GAP_SHARE)]
+
+
+def _gaps(side: int, maps: Sequence[LobeMap], rng: Generator) -> Shapes:
+    rows = []
+    for each in maps:
+        kinds = [(each.outlines[side, lobe], k) for k, lobe in enumerate((0, *LABELS[side]))]
+        for own, kind in kinds + [(outline, 0) for outline in each.dented[side]]:
+            other = _other(each, side, rng) if rng.random() > _ALONE_SHARE else None
+            rows.append((own.beside(other), kind))
+    return _classifier(rows)
+
+
+def _mirrors(maps: Sequence[LobeMap], rng: Generator) -> Shapes:
+    def flipped(own: Outline) -> Outline:
+        return replace(own, distances=own.distances[..., ::-1])
+
+    rows = []
+    for each in maps:
+        for (side, _), own in each.outlines.items():
+            other = _other(each, side, rng)
+            right, left = (own, other) if side == RIGHT else (other, own)
+            rows += [
+                (both_described(right, left), 0),
+                (both_described(flipped(left), flipped(right)), 1),
+            ]
+    return _classifier(rows)
+
+
 def fit(maps: Sequence[LobeMap]) -> Shapes:
-    shapes: Shapes = {}
+    rng = np.random.default_rng(0)
+    models = {f"gaps_{side}": _gaps(side, maps, rng) for side in LABELS}
+    models["mirrored"] = _mirrors(maps, rng)
     for fissure in FISSURES:
-        heights = _completed(
-            *map(np.array, zip(*(m.heights[fissure.name] for m in maps), strict=True))
-        )
-        mean = heights.mean(axis=0)
-        modes = np.linalg.svd(heights - mean, full_matrices=False)[2][:_RANK]
-        for paired in (True, False):
-            other = RIGHT + LEFT - fissure.side
-            seen = np.array(
-                [
-                    m.outlines[fissure.side].described(m.outlines[other] if paired else None)
-                    for m in maps
-                ]
-            )
-            centre = seen.mean(axis=0)
-            seen -= centre
-            dual = np.linalg.solve(
-                seen @ seen.T + _RIDGE * np.eye(len(maps)), (heights - mean) @ modes.T
-            )
-            arrays = {
-                "centre": centre.astype(np.float32),
-                "into": (1000 * seen.T @ dual).astype(np.float16),
-                "out": (modes / 1000).astype(np.float32),
-                "mean": mean.astype(np.float32),
-            }
-            shapes |= {f"{key_of(fissure, paired)}_{name}": own for name, own in arrays.items()}
-    return shapes
+        for missing in (0, *LABELS[fissure.side]):
+            if fissure in fissures_of(fissure.side, missing):
+                models[key_of(fissure.name, missing)] = _regression(fissure, missing, maps)
+    return {f"{key}_{part}": own for key, model in models.items() for part, own in model.items()}
 
 
 def lobe_maps() -> list[LobeMap]:
