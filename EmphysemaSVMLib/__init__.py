@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         load_model as load_model,
     )
     from EmphysemaSVMLib.io.images import read_ct as read_ct
+    from EmphysemaSVMLib.io.markups import read_fissure_points as read_fissure_points
     from EmphysemaSVMLib.io.segment_files import (
         Labels as Labels,
         read_labels as read_labels,
@@ -57,6 +58,7 @@ else:
         "bundled_model": "emphysema.model",
         "load_model": "emphysema.model",
         "read_ct": "io.images",
+        "read_fissure_points": "io.markups",
         "read_lung_mask": "io.segment_files",
         "write_results": "reports.export",
         "compare": "training.comparison",

@@ -13,6 +13,8 @@ def configure(parser: ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
     add("--series", metavar="NUMBER_OR_UID", help="which CT series, if the study has several")
     add("--lung-mask", type=Path, metavar="FILE", help="your own lung or lobe mask")
+    about = "a markups file of points that the lobes' borders must run through"
+    add("--fissure-points", type=Path, metavar="FILE", help=about)
     add("--id", default="", help="what the report and results.json call this scan")
     add("--overwrite", action="store_true", help="replace earlier results in DIR")
     options.add_detection(parser)
@@ -22,7 +24,9 @@ def run(arguments: Namespace, labels: Path | None = None) -> None:
     from EmphysemaSVMLib.cohort.job import run_job
     from EmphysemaSVMLib.io.sources import ScanFiles
 
-    job = ScanFiles(arguments.input, arguments.series, arguments.lung_mask, labels)
+    job = ScanFiles(
+        arguments.input, arguments.series, arguments.lung_mask, labels, arguments.fissure_points
+    )
     choices, model = options.choices_from(arguments), options.model_file(arguments)
     with progress_bar() as progress:
         detection = run_job(

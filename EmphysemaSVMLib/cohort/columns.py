@@ -94,8 +94,16 @@ _FIGURES: dict[str, Meaning] = {
     "emphysema_difference": ("points", "Emphysema percentage minus the neighbour's"),
     "laa950_difference": ("points", "LAA-950 minus the neighbour's"),
     "visible_percent": ("%", "Share of the border that rests on a fissure seen in the image"),
-    "completeness_percent": ("%", "Fissure completeness, on slices of 1.5 mm or less"),
-    "estimated": ("", "Whether the border is mostly estimated"),
+    "absent_percent": ("%", "Share of the border that has no fissure, since vessels cross it"),
+    "cannot_tell_percent": ("%", "Share of the border where the image cannot tell"),
+    "completeness_percent": (
+        "%",
+        "Visible share of what can be told; not validated against readers",
+    ),
+    "why_no_completeness": ("", "Why the completeness is empty"),
+    "estimated": ("", "Whether the border is mostly a guess"),
+    "note": ("", "A caution about the completeness"),
+    "uncertain": ("", "Whether one of the lobe's borders is mostly a guess"),
 }
 _FIXED = IDENTITY | ACQUISITION | SETTINGS | CORRECTION | GRADE | REGION | CHANGE | _MEASURED
 _THEIRS = "manifest_"

@@ -13,6 +13,7 @@ from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.emphysema.model import Model
 from EmphysemaSVMLib.io.files import check_free, explained
 from EmphysemaSVMLib.io.images import read_ct, series_files
+from EmphysemaSVMLib.io.markups import read_fissure_points
 from EmphysemaSVMLib.io.segment_files import read_labels, read_lung_mask
 from EmphysemaSVMLib.io.sources import ScanFiles
 from EmphysemaSVMLib.reports.export import RESULTS, checked_laa, result_files, write_results
@@ -55,9 +56,10 @@ def run_job(
     progress(0, "Reading")
     mask = read_lung_mask(job.lung_mask) if job.lung_mask else None
     labels = read_labels(job.labels) if job.labels else None
+    points = read_fissure_points(job.fissure_points) if job.fissure_points else {}
     detection = detect(
         read_ct(job.source, job.series, part(progress, 0, 0.3)), choices.model, mask,
-        sensitivity=choices.sensitivity, overlap=choices.overlap,
+        fissure_points=points, sensitivity=choices.sensitivity, overlap=choices.overlap,
         progress=part(progress, 0.3, 0.9),
     )  # fmt: skip
     detection = detection.corrected(labels) if labels else detection

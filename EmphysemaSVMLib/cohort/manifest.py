@@ -11,7 +11,7 @@ from EmphysemaSVMLib.cohort.members import Member, folded
 from EmphysemaSVMLib.io.sources import ScanFiles
 from EmphysemaSVMLib.io.spreadsheet import Row, read_rows
 
-_READ = ("id", "subject", "visit", "image", "series", "lung_mask", "labels")
+_READ = ("id", "subject", "visit", "image", "series", "lung_mask", "labels", "fissure_points")
 _ROOTED = re.compile(r"([a-z]:|~|\.\.?)?[\\/]+\w", re.IGNORECASE)
 
 

@@ -9,6 +9,7 @@ from EmphysemaSVMLib.cohort.table import flags_in
 from EmphysemaSVMLib.measures.change import DECREASE, INCREASE, Change
 from EmphysemaSVMLib.measures.limits import LOBE
 from EmphysemaSVMLib.reports.html import Markup, page, table, tag
+from EmphysemaSVMLib.reports.table import UNCERTAIN
 
 _STYLE = """
 body { max-width: 72em }
@@ -87,9 +88,12 @@ def _fact(value: object) -> str:
 
 def _comparison(first: Visit, later: Visit) -> list[Markup]:
     regions: dict[str, dict[str, str]] = {}
+    lobes = [each for v in (first, later) for each in (v.results or {}).get("lobes", {}).items()]
+    uncertain = {name for name, own in lobes if own.get("uncertain")}
     for change in compared(first, later):
         noun = "lobe" if change.kind == LOBE else "lungs" if change.region == "both" else "lung"
         name = f"{change.region.replace('_', ' ')} {noun}".capitalize()
+        name += UNCERTAIN * (change.kind == LOBE and change.region in uncertain)
         regions.setdefault(name, {})[change.figure] = _cell(change)
     if not regions:
         return [tag("p", "Not compared, since one of the two scans is not finished.")]

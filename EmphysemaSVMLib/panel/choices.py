@@ -14,6 +14,7 @@ _NAMES = {
     "startCombo": ("refine", "scratch"),
     "kernelCombo": ("rbf", "linear", "polynomial"),
     "searchCombo": ("quick", "paper", "fixed"),
+    "fissureCombo": ("right_oblique", "right_horizontal", "left_oblique"),
     "figuresCombo": ("main", "subtypes", "volumes", "density", "harmonised"),
 }
 # 0.1.0 saved a choice as its place in these lists, so they never change.

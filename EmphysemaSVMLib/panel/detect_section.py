@@ -8,6 +8,7 @@ from slicer.i18n import tr as _
 
 from EmphysemaSVMLib.core.progress import Progress
 from EmphysemaSVMLib.panel.context import Context
+from EmphysemaSVMLib.panel.mending_section import MendingSection
 from EmphysemaSVMLib.panel.model_section import ModelSection
 from EmphysemaSVMLib.panel.results_section import ResultsSection
 from EmphysemaSVMLib.panel.widgets import fill_rows, slider_value
@@ -22,6 +23,7 @@ class DetectSection:
     def __init__(self, context: Context, models: ModelSection, results: ResultsSection) -> None:
         self._context, self._ui, self._models, self._results = context, context.ui, models, results
         self._listed: object = None
+        self._mending = MendingSection(context, results, self._choices)
         self._ui.detectButton.connect(
             "clicked()", context.runner.slot(self._ui.detectSection, self._detect)
         )
@@ -86,7 +88,8 @@ class DetectSection:
         elif self._ui.lungsSelector.currentNode() is not None and not self._ticked():
             reason = _("Tick the segments that are lungs or lobes.")
         self._context.unless(reason, "detectButton")
-        self._context.unless(reason or self._why_not_measure(), "measureButton")
+        self._context.unless(why_not_measure := reason or self._why_not_measure(), "measureButton")
+        self._mending.refresh(why_not_measure)
         self._ui.detectHint.text, self._ui.detectHint.visible = reason, bool(reason)
 
     def _why_not_measure(self) -> str:

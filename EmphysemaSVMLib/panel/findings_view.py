@@ -56,7 +56,9 @@ class FindingsView:
         return lambda: self._to_region(parts_for(self._drawn or {})[index].title)
 
     def _to_row(self, row: int) -> None:
-        self._to_region(self._ui.resultsView.verticalHeaderItem(row).text())
+        self._to_region(
+            self._ui.resultsView.verticalHeaderItem(row).text().removesuffix(results_table.DOUBTFUL)
+        )
 
     def _to_region(self, title: str) -> None:
         if title in self._summary.places:

@@ -10,7 +10,7 @@ from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.core.scan import SYNTHETIC_KEY
 from EmphysemaSVMLib.io.spreadsheet import write_to
 from EmphysemaSVMLib.panel.widgets import fill_rows, fit_height
-from EmphysemaSVMLib.reports.table import COLUMNS, REGION, region_title
+from EmphysemaSVMLib.reports.table import BORDER, COLUMNS, REGION, region_title
 from EmphysemaSVMLib.scene.nodes import Node
 from EmphysemaSVMLib.scene.outputs import MODEL_KEY, SENSITIVITY_KEY, read_table
 
@@ -23,6 +23,8 @@ _FIGURES = {
     "density": ("laa950_percent", "laa910_percent", "perc15_hu", "mean_hu"),
     "harmonised": ("harmonised_laa950_percent", "harmonised_perc15_hu"),
 }
+DOUBTFUL = " (?)"
+"""Follows an uncertain lobe's title. There is no room for the word, which the flag gives."""
 _ROOM_PX = 430  # in a panel of Slicer's usual width
 
 
@@ -75,7 +77,7 @@ def show(table: Node, view: Any, figures: str, with_thirds: bool) -> None:
     view.columnCount = len(columns)
     view.setHorizontalHeaderLabels([*columns.values()])
     fill_rows(view, [[regions[title][key] for key in columns] for title in titles], "{:.1f}")
-    view.setVerticalHeaderLabels(titles)
+    view.setVerticalHeaderLabels([t + DOUBTFUL * bool(regions[t].get(BORDER)) for t in titles])
     header = view.horizontalHeader()
     header.setSectionResizeMode(qt.QHeaderView.Interactive)
     view.resizeColumnsToContents()
@@ -90,7 +92,7 @@ def show(table: Node, view: Any, figures: str, with_thirds: bool) -> None:
 
 def _columns(header: list[str], figures: str) -> dict[str, str]:
     """Their headings on screen, by their names in the node. Earlier versions saved fewer."""
-    subtypes = [name for name in header if name not in (REGION, *COLUMNS.values())]
+    subtypes = [name for name in header if name not in (REGION, BORDER, *COLUMNS.values())]
     if figures == "subtypes" and subtypes:
         unit = _("(% of lung)")
         return {s: f"{s.removesuffix(' (%)').removesuffix(' share')}\n{unit}" for s in subtypes}

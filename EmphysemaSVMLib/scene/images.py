@@ -135,6 +135,10 @@ def ijk_to_ras(grid: Grid) -> vtk.vtkMatrix4x4:
     return slicer.util.vtkMatrixFromArray(_SWAP_RAS_LPS @ to_lps)
 
 
+def lps_of(ras_mm: Sequence[float]) -> list[float]:
+    return (_SWAP_RAS_LPS[:3, :3] @ ras_mm).tolist()
+
+
 def voxels(data: vtk.vtkImageData) -> Array:
     """A writable (K, J, I) view; with a fourth axis if the voxels have several components."""
     flat = numpy_support.vtk_to_numpy(data.GetPointData().GetScalars())

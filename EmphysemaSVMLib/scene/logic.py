@@ -76,7 +76,7 @@ class EmphysemaSVMLogic:
         found = self._detected(
             volumeNode, lungsNode, lungSegmentIDs, model, sensitivity, overlap, progress
         )
-        if not found.anatomy.fissures:
+        if not found.anatomy.chest:
             drop_stale_lobes(volumeNode, lungsNode)
         return fill_outputs(volumeNode, found, segmentationNode, labelmapNode, tableNode)
 
@@ -98,6 +98,7 @@ class EmphysemaSVMLogic:
         correction is measured from what the user saw. Its lobes count if they were edited.
         """
         from EmphysemaSVMLib.scene import edits
+        from EmphysemaSVMLib.scene.nodes import POINTS, find_output
         from EmphysemaSVMLib.scene.outputs import fill_outputs
         from EmphysemaSVMLib.scene.summary import summary_of
 
@@ -111,7 +112,38 @@ class EmphysemaSVMLogic:
             volumeNode, lungsNode, lungSegmentIDs, model, sensitivity, overlap, progress
         )
         labels = edits.labels_in(segmentationNode, volumeNode, found.model.classes)
-        return fill_outputs(volumeNode, found.corrected(labels), segmentationNode, with_lobes=False)
+        # The lobes stay as they are, unless points may have moved them.
+        moved = find_output(volumeNode, POINTS) is not None
+        return fill_outputs(volumeNode, found.corrected(labels), segmentationNode, with_lobes=moved)
+
+    def mendLobes(
+        self,
+        volumeNode: Node,
+        pointsNode: Node | None = None,
+        *,
+        lungsNode: Node | None = None,
+        lungSegmentIDs: Sequence[str] | None = None,
+        model: Model | None = None,
+        progress: Progress = silent,
+    ) -> Outputs:
+        """Draw the last run's lobes again, through points on their fissures.
+
+        Later runs keep to the points. Corrections of the emphysema stay, and are measured.
+        """
+        from EmphysemaSVMLib.scene import edits, fissure_points
+        from EmphysemaSVMLib.scene.outputs import fill_outputs
+        from EmphysemaSVMLib.scene.segments import is_as_drawn
+        from EmphysemaSVMLib.scene.summary import summary_of
+
+        if pointsNode is not None:
+            fissure_points.adopt(volumeNode, pointsNode)
+        last, segments = summary_of(volumeNode), edits.segmentation_of(volumeNode, None)
+        found = self._detected(
+            volumeNode, lungsNode, lungSegmentIDs, model, last.sensitivity, last.overlap, progress
+        ).with_fissure_points(fissure_points.points_of(volumeNode))
+        if last.corrected or not is_as_drawn(segments, len(found.model.classes)):
+            found = found.corrected(edits.labels_in(segments, volumeNode, found.model.classes))
+        return fill_outputs(volumeNode, found, segments)
 
     def _detected(
         self, volumeNode: Node, lungsNode: Node | None, lungSegmentIDs: Sequence[str] | None,
@@ -119,6 +151,7 @@ class EmphysemaSVMLogic:
     ) -> Detection:  # fmt: skip
         """The last one is kept, so that measuring a correction computes no feature again."""
         from EmphysemaSVMLib.emphysema.model import chosen_model
+        from EmphysemaSVMLib.scene.fissure_points import points_of
         from EmphysemaSVMLib.scene.images import image_from_volume, revision
         from EmphysemaSVMLib.scene.lung_segments import lung_mask, lungs_revision
 
@@ -136,6 +169,8 @@ class EmphysemaSVMLogic:
             )  # fmt: skip
         if self._found[1].emphysema.sensitivity != sensitivity:
             self._found = key, self._found[1].with_sensitivity(sensitivity)
+        if self._found[1].anatomy.chest:
+            self._found = key, self._found[1].with_fissure_points(points_of(volumeNode))
         return self._found[1]
 
     def previewModel(

@@ -17,6 +17,7 @@ LABELMAP = "Emphysema labels"
 TABLE = "Emphysema by region"
 PROBABILITY = "Emphysema probability"
 EXAMPLES = "Emphysema examples"
+POINTS = "Fissure points"
 RESULTS = (SEGMENTATION, HOLES, LOBES, LAA)
 
 _ROLE = "EmphysemaSVM.Role"
@@ -39,17 +40,20 @@ def find_output(volume: Node | None, role: str) -> Node | None:
 
 def output(volume: Node, role: str, node_class: str, chosen: Node | None = None) -> Node:
     """The `chosen` node, or else the one that had this role before, or else a new one."""
-    scene, earlier = volume.GetScene(), find_output(volume, role)
-    node = chosen or earlier
+    scene, node = volume.GetScene(), chosen or find_output(volume, role)
     if node is None:
         node = scene.AddNewNodeByClass(node_class, scene.GenerateUniqueName(role))
-    if earlier is not None:
-        earlier.RemoveAttribute(_ROLE)
-    node.SetAttribute(_ROLE, role)
-    node.SetNodeReferenceID(_SOURCE, volume.GetID())
+    give_role(node, role, volume)
     if node.IsA("vtkMRMLTransformableNode"):
         node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
     return node
+
+
+def give_role(node: Node, role: str, volume: Node) -> None:
+    if (earlier := find_output(volume, role)) is not None:
+        earlier.RemoveAttribute(_ROLE)
+    node.SetAttribute(_ROLE, role)
+    node.SetNodeReferenceID(_SOURCE, volume.GetID())
 
 
 def has_role(node: Node, role: str) -> bool:

@@ -65,7 +65,7 @@ def fill_outputs(
     holes = fill(nodes.HOLES, detection.emphysema.holes.view(np.uint8), {"holes": HOLES})
     anatomy, lobes = detection.anatomy, nodes.find_output(volume, nodes.LOBES)
     # Lobes that the user gave may be this very node, and the slider changes none.
-    if anatomy.lobes is not None and anatomy.fissures and with_lobes:
+    if anatomy.lobes is not None and anatomy.chest and with_lobes:
         styles = {name: lobe_style(name, k) for k, name in enumerate(anatomy.lobe_names, 1)}
         lobes = fill(nodes.LOBES, anatomy.lobes, styles)
     if nodes.find_output(volume, nodes.LAA) and (with_lobes or detection.uncorrected):

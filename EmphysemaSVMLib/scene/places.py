@@ -3,10 +3,11 @@
 import numpy as np
 from scipy import ndimage
 
+from EmphysemaSVMLib.anatomy.user_lobes import lobe_title
 from EmphysemaSVMLib.core.arrays import Array, Mask
 from EmphysemaSVMLib.core.grid import Grid
 from EmphysemaSVMLib.detection import Detection
-from EmphysemaSVMLib.reports.table import lobe_title, region_title
+from EmphysemaSVMLib.reports.table import region_title
 from EmphysemaSVMLib.scene.images import ijk_to_ras
 
 Position = list[float]

@@ -93,7 +93,7 @@ def test_the_manifests_columns_stay_text_and_paths_and_header_dates_stay_out(out
     row = table(out)["007_12"]
     assert (row["subject"], row["group"], row["age"]) == ("007", "'=1+1", "061")
     assert (row["status"], row["manifest_status"]) == ("ok", "smoker")
-    assert row["pixel_mm"] == "1.6" and row["flags"] == "noisy"
+    assert row["pixel_mm"] == "1.6" and row["flags"] == "lobes_uncertain;noisy"
     assert (row["grade_centrilobular"], row["grade_why_no_grade"]) == ("", "the image is too noisy")
     row = table(out)["<b>_2021-03-01"]
     assert (row["group"], row["kvp"], row["exposure_mas"]) == ("n/a", "120.0", "90.0")

@@ -6,9 +6,10 @@ import vtk
 from PyQt5 import QtGui, QtWidgets
 
 from EmphysemaSVMLib import chest_phantom, detect
+from EmphysemaSVMLib.anatomy.user_lobes import lobe_title
 from EmphysemaSVMLib.core.grid import on_grid
 from EmphysemaSVMLib.reports.lobe_picture import SIZE, lobe_picture, parts_for, shade
-from EmphysemaSVMLib.reports.table import grade_sentence, lobe_title, region_title
+from EmphysemaSVMLib.reports.table import grade_sentence, region_title
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.images import image_from_segment
 from Testing.desktop.pythonqt import unwrap
@@ -58,7 +59,8 @@ def test_the_grade_leads_and_every_table_fits_480_pixels(ui, shown, chest):
     window.setFixedSize(480, 1400)
     window.setFont(QtGui.QFont("DejaVu Sans", 9))  # the offscreen default is a third larger
     assert ui.gradeLabel.text == grade_sentence(chest[1].findings)
-    assert regions(ui) == [*map(lobe_title, LOBES), "Both lungs", "Right lung", "Left lung"]
+    lobes = [f"{lobe_title(name)} (?)" for name in LOBES]  # The phantom has no fissures.
+    assert regions(ui) == [*lobes, "Both lungs", "Right lung", "Left lung"]
     assert "LAA-950\n(%)" in headings(ui.resultsView)
     click(ui.thirdsCheck)
     assert regions(ui)[-1] == "Left lower third"
@@ -70,7 +72,7 @@ def test_the_grade_leads_and_every_table_fits_480_pixels(ui, shown, chest):
         assert view.horizontalScrollBar().maximum == view.verticalScrollBar().maximum == 0
         assert all(view.columnWidth(k) >= header.sectionSizeHint(k) for k in range(header.count()))
         seen |= set(headings(view))
-    assert len(seen) == nodes.find_output(shown, nodes.TABLE).GetNumberOfColumns() - 1
+    assert len(seen) == nodes.find_output(shown, nodes.TABLE).GetNumberOfColumns() - 2
     assert "Centrilobular\n(% of lung)" in seen
 
 

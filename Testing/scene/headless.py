@@ -23,6 +23,7 @@ def new_scene(cache_folder):
     logics = {
         "Colors": slicer.vtkMRMLColorLogic(),
         "Volumes": slicer.vtkSlicerVolumesLogic(),
+        "Markups": slicer.vtkSlicerMarkupsLogic(),
         "Segmentations": slicer.vtkSlicerSegmentationsModuleLogic(),
     }
     for name, logic in logics.items():
