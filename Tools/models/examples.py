@@ -130,7 +130,7 @@ def _clean(plain: Region, rng: Generator) -> Iterator[Example]:
     yield _simulated(breaths[rng.integers(2)], True, rng)
     if (tissue := augmenting.median_hu(plain) + 1000) < _INFLATED_BELOW:
         even = augmenting.thinned(plain, rng.uniform(*_PANLOBULAR_TISSUE) / tissue)
-        even = augmenting.noisy(even, rng) if rng.random() < _NOISY_SHARE else even
+        even = augmenting.noisy(even, rng) if rng.random() < 2 * _NOISY_SHARE else even
         example = _slice(even, EVEN, "PL", rng)
         yield replace(example, spots=np.zeros_like(example.spots))  # Its spots are no holes.
 
