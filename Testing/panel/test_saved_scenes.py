@@ -1,8 +1,11 @@
+import shutil
+
 import pytest
 
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.outputs import MODEL_KEY, SENSITIVITY_KEY, fill_table
-from Testing.panel.driving import choose, click_cell, column, headings, regions, settle
+from Testing.panel.driving import choose, click, click_cell, column, headings, regions, settle
+from Testing.real_data import ROOT
 from Testing.scene.headless import save_and_reload
 
 COLUMNS_0_1 = [
@@ -63,3 +66,16 @@ def test_a_scene_saved_by_0_1_0_opens_the_same(ui, ct, logic, scene, tmp_path, t
     scene.Clear()
     settle()
     assert ui.lesionsCheck.checked
+
+
+def test_a_scene_saved_by_0_2_0_opens_whole_and_can_be_worked_on(ui, scene, user, tmp_path):
+    stored = shutil.copy(ROOT / "Testing" / "stored" / "version-2.mrb", tmp_path)
+    assert scene.ReadFromMRB(str(stored), True)
+    settle()
+    assert "(right 45.7%, left 9.8%)" in ui.headlineLabel.text
+    assert ui.gradeLabel.text.startswith("Confluent centrilobular and mild paraseptal")
+    assert regions(ui)[0] == "Right upper lobe" and column(ui.resultsView, 0)[0] == "82.1"
+    assert ui.sensitivitySlider.value == 0.6
+    click(ui.detectButton)
+    lobes = nodes.find_output(ui.volumeSelector.currentNode(), nodes.LOBES)
+    assert not user.messages and len(nodes.segments_of(lobes)) == 5

@@ -4,6 +4,7 @@ answers.json holds what release 0.2.0 gave with each model.
 """
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,11 @@ import pytest
 import SimpleITK as sitk
 from scipy import ndimage
 
-from EmphysemaSVMLib import Recipe, detect, load_model, load_training_set, train
+from EmphysemaSVMLib import Recipe, __version__, detect, load_model, load_training_set, train
 from EmphysemaSVMLib.core.grid import Grid
 from EmphysemaSVMLib.texture.features import features
 from EmphysemaSVMLib.training.tiling import region_tiles
+from Testing.cohort.cohorts import contents, table, write_scans
 
 HERE = Path(__file__).parent
 ANSWERS = json.loads((HERE / "answers.json").read_text())
@@ -79,3 +81,11 @@ def test_a_stored_model_can_be_refined_from_a_stored_training_set(file):
     base, examples = load_model(HERE / file), load_training_set(HERE / "version-2.esvmset")
     refined = train(examples.regions, Recipe(folds=2, max_tiles=40), base=base).model
     assert refined.method == base.method == load_model(refined.to_bytes()).method
+
+
+def test_a_version_2_batch_folder_is_run_again_and_keeps_its_results(cli, tmp_path):
+    shutil.unpack_archive(HERE / "version-2-batch.zip", out := tmp_path / "out")
+    before = contents(out / "scans" / "001")
+    assert cli("batch", write_scans(tmp_path / "scans", "001.nrrd"), "--out", out)[0] == 0
+    (shelf,) = out.glob("scans/001/earlier/*")
+    assert contents(shelf) == before and table(out)["001"]["version"] == __version__
