@@ -5,10 +5,14 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from EmphysemaSVMLib import detect, read_ct
+from EmphysemaSVMLib.anatomy.borders import SEEN
 from EmphysemaSVMLib.anatomy.coarse import coarsen
-from EmphysemaSVMLib.anatomy.lobes import draw_lobes, find_fissures, usual_fissures
+from EmphysemaSVMLib.anatomy.lobe_drawing import draw_lobes
+from EmphysemaSVMLib.anatomy.lobe_shape import LABELS, chances_missing, fissures_of, usual_heights
+from EmphysemaSVMLib.anatomy.lobes import SURE, Chest, Lung
+from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
+from EmphysemaSVMLib.anatomy.surface import Surface
 from EmphysemaSVMLib.reports.table import as_text
-from Testing.Benchmarks.fissure_points import POINTS
 from Testing.real_data import CLEAN_SCANS, DATA
 from Tools.models.lobes import fit, lobe_maps
 
@@ -23,10 +27,24 @@ def dice(found, truth):
     ]
 
 
+def _places_mm(shape, spacing_mm):
+    return [np.arange(length) * mm for length, mm in zip(shape, spacing_mm, strict=True)]
+
+
 def by_shape(each, shapes):
-    return draw_lobes(
-        each.sides, each.spacing_mm, usual_fissures(each.sides, each.spacing_mm, shapes)
-    )
+    lobes, places_mm = np.zeros_like(each.lobes), _places_mm(each.lobes.shape, each.spacing_mm)
+    for side in LABELS:
+        own = each.outlines[side, 0]
+        usual = [Surface.usual(f, own, usual_heights(f, own, 0, shapes)) for f in fissures_of(side)]
+        draw_lobes(lobes, each.sides, places_mm, side, usual)
+    return lobes
+
+
+def gaps_told(each, shapes):
+    """Whether each whole lung, and each with a lobe left out, is taken for what it is."""
+    for (side, lobe), own in each.outlines.items():
+        chances = chances_missing(side, own, each.outlines[RIGHT + LEFT - side, 0], shapes)[1:]
+        yield lobe, lobe == (LABELS[side][chances.argmax()] if chances.max() > SURE else 0)
 
 
 def simulated(each, seed, missing=1 / 3):
@@ -68,8 +86,13 @@ def by_image(hu, lobes, slice_mm, shapes):
     hu = hu.reshape(-1, slice_mm, *hu.shape[1:]).mean(axis=1).astype(np.int16)
     truth, spacing_mm = lobes[slice_mm // 2 :: slice_mm], (slice_mm, 1, 1)
     sides, coarse = np.array([0, 1, 1, 1, 2, 2], np.uint8)[truth], coarsen(hu, spacing_mm)
-    fissures = find_fissures(hu, spacing_mm, coarse.sample(sides), coarse, shapes)
-    return draw_lobes(sides, spacing_mm, fissures), truth, fissures
+    chest = Chest(hu, spacing_mm, coarse, coarse.sample(sides), shapes=shapes)
+    lobes, borders = np.zeros_like(sides), []
+    for side in LABELS:
+        found = Lung(chest, side).lobes({})
+        draw_lobes(lobes, sides, _places_mm(hu.shape, spacing_mm), side, found.surfaces)
+        borders += found.borders
+    return lobes, truth, borders
 
 
 def distances_mm(lobes, spacing_mm, points):
@@ -84,40 +107,27 @@ def distances_mm(lobes, spacing_mm, points):
 
 def report():
     maps, scores = lobe_maps(), {"Shape alone": [], "Simulated, 1 mm": [], "Simulated, 3 mm": []}
-    visible = []
+    visible, told = [], []
     for fold in range(FOLDS):
         shapes = fit([each for index, each in enumerate(maps) if index % FOLDS != fold])
         scores["Shape alone"] += [
             dice(by_shape(each, shapes), each.lobes) for each in maps[fold::FOLDS]
         ]
+        told += [row for each in maps[fold::FOLDS] for row in gaps_told(each, shapes)]
         for each in maps[fold::FOLDS][: SIMULATED // FOLDS]:
             ct = simulated(each, fold)
             for slice_mm in (3, 1):
                 found, truth, fissures = by_image(*ct, slice_mm, shapes)
                 scores[f"Simulated, {slice_mm} mm"].append(dice(found, truth))
-            visible += [surface.visible_share for surface in fissures]
+            visible += [border.share(border.states == SEEN) for border in fissures]
     rows = [
         [name, *np.mean(own, axis=0).tolist(), float(np.mean(own))] for name, own in scores.items()
     ]
     print(as_text(["Dice", *NAMES], rows, "{:.3f}"))
-    print(f"Completeness at 1 mm, where two thirds are there: {np.mean(visible):.2f}")
-    rows, others = [], []
-    for name, points in POINTS.items():
-        anatomy = detect(read_ct(DATA / name)).anatomy
-        apart = distances_mm(anatomy.lobes, anatomy.grid.spacing_mm, points)
-        others += [] if "R01-001" in name else apart.tolist()
-        rows.append(
-            [name, str(len(apart)), float(np.median(apart)), 100 * np.mean(apart <= 5).item()]
-        )
-    rows.append(
-        [
-            "All but R01-001",
-            str(len(others)),
-            float(np.median(others)),
-            100 * np.mean(np.less_equal(others, 5)).item(),
-        ]
-    )
-    print(as_text(["Marked fissures", "Points", "Median (mm)", "Within 5 mm (%)"], rows))
+    print(f"Visible at 1 mm, where two thirds are there: {np.mean(visible):.2f}")
+    for lobe, name in enumerate(["No lobe", *NAMES[:5]]):
+        share = np.mean([right for own, right in told if own == lobe])
+        print(f"{name} left out, and told by the outline alone: {100 * share:.1f}%")
     soft, sharp = (
         detect(read_ct(DATA / "scans" / name)).findings.lobes for name in CLEAN_SCANS[1:]
     )

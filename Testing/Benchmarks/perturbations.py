@@ -115,7 +115,7 @@ def with_header(image, copy):
     return copy
 
 
-def _as_image(found, hu):
+def as_image(found, hu):
     image = found.scan.grid.to_image(np.rint(hu).astype(np.int16))
     if thickness_mm := found.scan.acquisition.thickness_mm:
         image.SetMetaData(THICKNESS_KEY, str(thickness_mm))
@@ -125,7 +125,7 @@ def _as_image(found, hu):
 def tissue_lost(found, kept):
     """The parenchyma keeps this share of its tissue, everywhere."""
     hu = found.scan.hu.astype(np.float32)
-    return _as_image(found, hu - (1 - kept) * (hu + 1000).clip(0, 300) * (found.anatomy.sides > 0))
+    return as_image(found, hu - (1 - kept) * (hu + 1000).clip(0, 300) * (found.anatomy.sides > 0))
 
 
 def gas_in_the_chest_wall(found):
@@ -138,7 +138,7 @@ def gas_in_the_chest_wall(found):
         under_skin = erode(hu[index] > -300, round(5 / mm)) & (hu[index] < 100)
         apart = ~dilate(lungs[index], round(12 / mm)) & ~between(lungs[index], 1)
         hu[index][under_skin & apart & front & bubbles[index]] = -990
-    return _as_image(found, hu)
+    return as_image(found, hu)
 
 
 def every_fifth_file(study, out):

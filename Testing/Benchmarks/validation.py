@@ -12,7 +12,7 @@ import pydicom
 
 from EmphysemaSVMLib import EmphysemaSVMError, bundled_model, detect, read_ct
 from Testing import odd_chests as odd
-from Testing.Benchmarks import graded, lobe_scores, refining
+from Testing.Benchmarks import anatomy_scores, graded, lobe_scores, refining
 from Testing.Benchmarks.insertions import insert_cysts
 from Testing.Benchmarks.left_out import BLOCKS, LeftOut
 from Testing.Benchmarks.pictures import patient_sheet
@@ -93,6 +93,23 @@ def lobes(models, folder):
     lobe_scores.report()
 
 
+def anatomy(models, folder):
+    anatomy_scores.whole_scans(folder)
+
+
+def missing_lobes(models, folder):
+    anatomy_scores.missing_lobes()
+
+
+def fissures(models, folder):
+    anatomy_scores.fissure_points()
+    anatomy_scores.three_points()
+
+
+def completeness(models, folder):
+    anatomy_scores.complete_fissures()
+
+
 def refinements(models, folder):
     refining.report(models)
 
@@ -100,7 +117,8 @@ def refinements(models, folder):
 PARTS = {
     part.__name__: part
     for part in (
-        clinicians, as_they_are, single_slices, changed, simulated, patches, lobes, refinements,
+        clinicians, as_they_are, single_slices, changed, simulated, patches, refinements,
+        anatomy, lobes, missing_lobes, fissures, completeness,
     )
 }  # fmt: skip
 
