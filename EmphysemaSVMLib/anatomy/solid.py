@@ -14,7 +14,7 @@ _SOLID_HU, _BONE_HU = -250, 150
 _LEAST_ML = 40.0
 _THICK_CELLS = 3
 _RIB_WITHIN_MM = 18.0
-_LEAST_FACE_MM2 = 1500.0
+_LEAST_FACE_MM2, _FLUID_REACH_MM = 1500.0, 60.0
 _OUTER_SHARE, _WIDE_SHARE = 0.6, 0.6
 
 
@@ -46,7 +46,10 @@ def find_solid(cells: Array, other_air: Mask, coarse: Coarse) -> Solid:
         bites = opened(enclosed & ~lung & (hu > _SOLID_HU), _THICK_CELLS)
         face = _off_the_ribs(lung, (hu > _BONE_HU) & ~lung | gas | rim(lung.shape), coarse)
         wide = face.sum() * coarse.spacing_mm[0] * coarse.spacing_mm[2] > _LEAST_FACE_MM2
-        behind = dilate(face & wide, round(_RIB_WITHIN_MM / 2 / coarse.spacing_mm[1])) & ~lung
+        # Fluid thins out towards its edges, which lie as near to the ribs as pleura does.
+        reach = 2 * np.rint(_FLUID_REACH_MM / np.array(coarse.spacing_mm)).astype(int) + 1
+        near = wide and ndimage.maximum_filter(face, reach)
+        behind = near & np.maximum.accumulate(lung, axis=1) & dilate(lung, 6) & ~lung
         found[box][outward][dilate(bites, _THICK_CELLS) & enclosed | behind] = side
         sides += [side] * bool(wide or bites.sum() * coarse.cell_ml > _LEAST_ML)
     return Solid(found, coarse, tuple(sides))

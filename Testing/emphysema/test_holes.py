@@ -5,6 +5,7 @@ import pytest
 import SimpleITK as sitk
 
 from EmphysemaSVMLib import detect, load_model, read_ct
+from EmphysemaSVMLib.core.morphology import largest_piece
 from EmphysemaSVMLib.reports.table import grade_sentence
 from Testing import odd_chests as odd
 from Testing.Benchmarks.insertions import insert_cysts
@@ -107,5 +108,5 @@ def test_a_real_bulla_is_one_bulla_in_one_lobe_and_the_headline_names_it(data):
     assert "cm in the right lower lobe." in grade_sentence(found.findings)
     # The oblique fissure runs over it, though the lungs' shape alone would cut it in two.
     air = (found.scan.hu[22] < -975) & (found.anatomy.sides[22] == 1)
-    assert (found.anatomy.lobes[22][air] == 3).mean() > 0.9
+    assert (found.anatomy.lobes[22][largest_piece(air[None])[0]] == 3).all()
     assert (found.emphysema.labels[22][air] == 4).mean() > 0.95
