@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from EmphysemaSVMLib.anatomy.anatomy import MIRRORED, Anatomy
+from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES, MIRRORED, Anatomy
 from EmphysemaSVMLib.anatomy.sides import SIDES
-from EmphysemaSVMLib.anatomy.user_lobes import lobe_title
 from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.measures.densitometry import percentile_hu
 from EmphysemaSVMLib.measures.regions import Tally
@@ -102,13 +101,15 @@ def _of_the_chest(scan: Scan, anatomy: Anatomy, by_side: Tally) -> Iterator[Flag
     if uncertain := anatomy.uncertain_lobes:
         yield Flag(
             "lobes_uncertain",
-            f"A border is mostly a guess, so these are uncertain: {_lobes(uncertain)}. "
-            "A few points on the fissure mend it.",
+            f"A border is mostly a guess, which leaves {_lobes(uncertain)} uncertain.",
         )
 
 
 def _lobes(names: tuple[str, ...]) -> str:
-    return ", ".join(f"the {lobe_title(name).lower()}" for name in names)
+    if len(names) == len(FIVE_LOBES):
+        return "every lobe"
+    *others, last = (name.replace("_", " ") for name in names)
+    return f"the {', '.join(others)} and {last} lobes" if others else f"the {last} lobe"
 
 
 def _of_the_image(scan: Scan, measured: Measured, by_side: Tally) -> Iterator[Flag]:

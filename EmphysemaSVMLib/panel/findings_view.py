@@ -14,6 +14,7 @@ from EmphysemaSVMLib.panel.choices import chosen
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.widgets import fill_rows, fit_height
 from EmphysemaSVMLib.reports.lobe_picture import lobe_picture, parts_for
+from EmphysemaSVMLib.reports.table import UNCERTAIN
 from EmphysemaSVMLib.scene import nodes, views
 from EmphysemaSVMLib.scene.summary import Summary, summary_of
 
@@ -80,8 +81,8 @@ class FindingsView:
             self._listed = listed
             self._show_summary(summary_of(self._volume))
             ui.headlineLabel.text = results_table.headline(table, self._volume)
-            lines = " ".join(self._summary.fissures), results_table.source(table)
-            ui.sourceLabel.text = "\n".join(filter(None, lines))
+            lines = *self._summary.fissures, results_table.source(table)
+            ui.sourceLabel.text = "\n".join(lines)
             ui.thirdsCheck.visible = results_table.has_lobes(table)
             results_table.show(table, ui.resultsView, *choices)
             self._draw(results_table.percents(table))
@@ -96,7 +97,11 @@ class FindingsView:
         ui.gradeLabel.text, ui.flagsLabel.text = summary.grade, "\n".join(summary.remarks)
         ui.gradeLabel.visible = ui.caveatLabel.visible = bool(summary.grade)
         ui.flagsLabel.visible, ui.bullaeTable.visible = bool(summary.remarks), bool(summary.bullae)
-        fill_rows(ui.bullaeTable, summary.bullae, "{:.1f}")
+        bullae = [
+            [place and str(place).replace(UNCERTAIN, results_table.DOUBTFUL), *figures]
+            for place, *figures in summary.bullae
+        ]
+        fill_rows(ui.bullaeTable, bullae, "{:.1f}")
         for column in range(ui.bullaeTable.columnCount - 1):
             ui.bullaeTable.setColumnWidth(column, max(ui.bullaeTable.columnWidth(column), 140))
         fit_height(ui.bullaeTable, min(len(summary.bullae), _BULLAE_IN_VIEW))

@@ -148,17 +148,19 @@ def lobe_sentences(findings: Findings) -> list[str]:
     """How much of each fissure there is, or why there are no lobes."""
     if why := findings.anatomy.why_no_lobes:
         return [f"There are no lobes, since {why}."]
+    reasons = dict.fromkeys(own.why_no_completeness for own in findings.fissures.values())
+    why = " or ".join(filter(None, reasons))
     return [
         f"{fissure_title(name)}: "
         + "through your points; " * (name in findings.anatomy.mended)
         + "border estimated; " * own.estimated
         + (
-            f"{own.visible_percent:.0f}% visible; no completeness, since {own.why_no_completeness}."
+            f"{own.visible_percent:.0f}% visible."
             if own.completeness_percent is None
             else f"{own.completeness_percent:.0f}% complete (not validated)."
         )
         for name, own in findings.fissures.items()
-    ]
+    ] + [f"No completeness, since {why}."] * bool(why)
 
 
 def completeness_table(findings: Findings) -> Table:
