@@ -31,7 +31,7 @@ from EmphysemaSVMLib.core.progress import in_threads
 _LEAST_LUNG_ML = 200.0
 SURE = 0.8
 """The outline must give a gap or a mirror image this chance."""
-_THIN_MM, _MAX_BLUR_MM2, _LEAST_SHARPNESS = 1.501, 1.0, 0.72
+_THIN_MM, _MAX_BLUR_MM2, _LEAST_SHARPNESS = 1.501, 0.5, 0.72
 _AERATING_RINGS = 5  # A bronchus with this many rings in aerated lung has a lobe.
 _USUAL_RINGS = {1: 0.45, 2: 0.33, 3: 1, 4: 0.65, 5: 1}  # These are shares of a lower lobe's.
 _STUMP_SHARE, _MIDDLE = 0.4, 2
