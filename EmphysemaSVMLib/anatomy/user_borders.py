@@ -26,7 +26,7 @@ def with_borders(anatomy: Anatomy, chest: Chest) -> Anatomy:
 
     def in_one_lung(side: int) -> tuple[list[Border], list[str]]:
         lung, own = Lung(chest, side), cells * (chest.cells == side)
-        gap, places = lung.gap, _places(own, anatomy.lobe_names, chest, side)
+        gap, places = lung.gap, _places(lung, own, anatomy.lobe_names, chest, side)
         missing = [FIVE_LOBES[gap - 1]] if gap and own.any() and gap not in places else []
         return [*_borders(lung, own, places[own], chest, side)], missing
 
@@ -38,11 +38,11 @@ def with_borders(anatomy: Anatomy, chest: Chest) -> Anatomy:
     )
 
 
-def _places(own: Array, names: tuple[str, ...], chest: Chest, side: int) -> Array:
+def _places(lung: Lung, own: Array, names: tuple[str, ...], chest: Chest, side: int) -> Array:
     """For each of the user's numbers, the usual lobe that it is, or that holds most of it."""
     places = np.arange(len(names) + 1, dtype=np.uint8)
     if names != FIVE_LOBES:
-        usual, surfaces = np.zeros_like(own), map(Lung(chest, side).usual, fissures_of(side))
+        usual, surfaces = np.zeros_like(own), map(lung.usual, fissures_of(side))
         draw_lobes(usual, chest.cells, chest.coarse.places_mm, side, [*surfaces])
         places[1:] = [np.bincount(usual[own == k], minlength=1).argmax() for k in places[1:]]
     return places * np.isin(range(len(places)), own)

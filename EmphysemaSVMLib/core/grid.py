@@ -73,10 +73,14 @@ class Grid:
         steps = np.multiply(self.index_of(voxel), (*self.spacing, 1.0)[:3])
         return self._matrix @ steps + (*self.origin, 0.0)[:3]
 
+    def index_at(self, point_mm: Sequence[float] | Array) -> Array:
+        """From LPS millimetres to the image's (i, j, k)."""
+        steps = np.linalg.solve(self._matrix, np.subtract(point_mm, (*self.origin, 0.0)[:3]))
+        return steps / (*self.spacing, 1.0)[:3]
+
     def voxel_at(self, point_mm: Sequence[float] | Array) -> Array:
         """The inverse of `point_of`."""
-        steps = np.linalg.solve(self._matrix, np.subtract(point_mm, (*self.origin, 0.0)[:3]))
-        return self.voxel_of((steps / (*self.spacing, 1.0)[:3]).tolist())
+        return self.voxel_of(self.index_at(point_mm).tolist())
 
     @property
     def is_bare(self) -> bool:

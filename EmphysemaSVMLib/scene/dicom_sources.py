@@ -8,7 +8,6 @@ import slicer
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.scene.images import grid_of
 from EmphysemaSVMLib.scene.nodes import Node
-from EmphysemaSVMLib.scene.places import index_at
 
 _POSITION_TAG = "0020,0032"
 
@@ -43,5 +42,5 @@ def _begins_a_slice(uid: str, volume: Node) -> bool:
     except ValueError:  # a multi-frame image states its positions elsewhere
         return True
     grid = grid_of(volume)
-    index = np.rint(index_at(grid, [x, y, z]))
+    index = np.rint(grid.index_at([x, y, z]))
     return bool(not index[:2].any() and 0 <= index[2] < grid.size[2])

@@ -49,13 +49,7 @@ def worst_places(detection: Detection) -> dict[str, Position]:
 
 def bulla_places(detection: Detection) -> list[Position]:
     grid = detection.scan.grid
-    return [_position(grid, index_at(grid, own.centre_lps_mm)) for own in detection.findings.bullae]
-
-
-def index_at(grid: Grid, point_mm: list[float]) -> Array:
-    """The (i, j, k) of a point in the grid's own coordinates."""
-    axes = np.reshape(grid.direction, (3, 3)) * grid.spacing
-    return np.linalg.solve(axes, np.subtract(point_mm, grid.origin))
+    return [_position(grid, grid.index_at(own.centre_lps_mm)) for own in detection.findings.bullae]
 
 
 def _position(grid: Grid, index: list[float] | Array) -> Position:
