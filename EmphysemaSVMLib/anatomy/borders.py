@@ -23,6 +23,7 @@ _FUSED_AROUND_MM = 24.0  # Vessels large enough to show cross fused lung about t
 _STEEPEST_AREA = 1.3  # A node that stands for this many times its own area slopes by 40°.
 _CLEAR_SHARE = 0.45
 _MOSTLY_SEEN = 0.3
+_ANCHORED = 0.05  # With less of a fissure seen, a band without vessels can lie 2 cm off.
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def judged(surface: Surface, layers: Layers, above: Array, below: Array, sharp: 
     seen = patches.select(patches.size * NODE_MM**2 > _LEAST_SEEN_MM2)[0]
     strength = np.median(own[seen]) - usual if seen.any() else 0
 
-    supported = seen | _clear(layers.vessel, apart, on)
+    supported = seen | (_clear(layers.vessel, apart, on) & (seen[on].mean() >= _ANCHORED))
     reasons = {
         "the slices are too thick or blurred": not sharp,
         # Such borders may be misplaced, and vessels then cross them anyway.

@@ -120,7 +120,8 @@ class Findings:
         listed = HoleList(classes, holes.volumes_ml)
         # The grade names no side, so a mirror image has the same one.
         zones = self._known_regions(self.anatomy.contradiction not in ("", MIRRORED))
-        return grade(zones, listed, [flag.code for flag in self.flags], self.painted)
+        codes = [flag.code for flag in self.flags]
+        return grade(zones, listed, codes, self.painted, len(self._labels) == 1)
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -63,6 +63,7 @@ def grade(
     holes: HoleList,
     flags: Collection[str],
     painted: Collection[str] = (),
+    one_slice: bool = False,
 ) -> Grade:
     """A zone is a third of a lung or, without thirds, all that is in view.
 
@@ -88,7 +89,11 @@ def grade(
     reasons = _NO_GRADE | (_NO_SLIGHT_GRADE if slight else {})
     if why := next((why for flag, why in reasons.items() if flag in flags), None):
         return Grade(why_no_grade=why)
-    return Grade(*grades, None if {*grades} <= {None, NONE} else _predominance(known))
+    if {*grades} <= {None, NONE}:
+        return Grade(*grades)
+    if one_slice and not painted:
+        return Grade(why_no_grade="one slice cannot show what kind of air space is marked")
+    return Grade(*grades, _predominance(known))
 
 
 def _level(levels: Mapping[str, float], percent: float) -> str:

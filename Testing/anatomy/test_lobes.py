@@ -3,7 +3,7 @@ import pytest
 import SimpleITK as sitk
 from scipy import ndimage
 
-from EmphysemaSVMLib import chest_phantom, detect, write_results
+from EmphysemaSVMLib import chest_phantom, detect, read_ct, write_results
 from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES
 from EmphysemaSVMLib.anatomy.borders import SEEN
 from EmphysemaSVMLib.anatomy.lobe_shape import SHAPE_FILE, bundled_shapes
@@ -122,3 +122,9 @@ def test_the_lobes_in_slicer_are_coded_and_serve_as_the_mask(scene, whole):
 
 def test_the_shape_model_is_small():
     assert SHAPE_FILE.stat().st_size < 2e6
+
+
+def test_a_border_with_no_fissure_in_sight_is_a_guess(data):
+    found = detect(read_ct(data / "scans" / "Lung-PET-CT-Dx_A0001_B"))
+    assert found.results["fissures"]["right_oblique"]["visible_percent"] < 5
+    assert found.results["lobes"]["right_lower"]["uncertain"]

@@ -86,3 +86,9 @@ def test_a_model_with_no_subtypes_names_none(phantom):
         found.scan.grid.to_image((phantom.lungs > 0) + phantom.emphysema.view("u1"))
     )
     assert grades(found) and "centrilobular" not in grade_sentence(found.findings)
+
+
+def test_one_slice_gives_figures_but_names_no_disease(phantom):
+    ill, well = (detect(phantom.image[:, :, index : index + 1]) for index in (17, 6))
+    assert ill.percent > 10 and grade_sentence(ill.findings).startswith("No grade, since one slice")
+    assert not grades(well) and "one slice" not in grade_sentence(well.findings)
