@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from EmphysemaSVMLib.anatomy.phantom import chest_phantom as chest_phantom
     from EmphysemaSVMLib.cohort.batch import run_batch as run_batch
     from EmphysemaSVMLib.cohort.job import Choices as Choices
+    from EmphysemaSVMLib.core.segments import Labels as Labels
     from EmphysemaSVMLib.detection import Detection as Detection
     from EmphysemaSVMLib.emphysema.model import (
         Model as Model,
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     from EmphysemaSVMLib.io.images import read_ct as read_ct
     from EmphysemaSVMLib.io.markups import read_fissure_points as read_fissure_points
     from EmphysemaSVMLib.io.segment_files import (
-        Labels as Labels,
         read_labels as read_labels,
         read_lung_mask as read_lung_mask,
     )
@@ -47,7 +47,7 @@ else:
     _HOMES = {
         "Detection": "detection",
         "measure": "analysis",
-        "Labels": "io.segment_files",
+        "Labels": "core.segments",
         "read_labels": "io.segment_files",
         "detect": "analysis",
         "LungMask": "anatomy.lung_mask",

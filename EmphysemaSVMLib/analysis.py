@@ -5,20 +5,20 @@ from collections.abc import Mapping
 import SimpleITK as sitk
 
 from EmphysemaSVMLib.anatomy.finding import anatomy_of
-from EmphysemaSVMLib.anatomy.lung_mask import LungMask
+from EmphysemaSVMLib.anatomy.lung_mask import AnyMask
 from EmphysemaSVMLib.anatomy.mending import FissurePoints
 from EmphysemaSVMLib.core import defaults
 from EmphysemaSVMLib.core.progress import Progress, checked, part, silent
 from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.core.segments import Labels
 from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.emphysema.model import Model, chosen_model
-from EmphysemaSVMLib.io.segment_files import Labels
 
 
 def detect(
     image: sitk.Image,
     model: Model | None = None,
-    lung_mask: sitk.Image | LungMask | None = None,
+    lung_mask: AnyMask | None = None,
     *,
     lobe_names: Mapping[int, str] | None = None,
     fissure_points: FissurePoints | None = None,
@@ -50,7 +50,7 @@ def detect(
 def measure(
     image: sitk.Image,
     labels: sitk.Image | Labels,
-    lung_mask: sitk.Image | LungMask | None = None,
+    lung_mask: AnyMask | None = None,
     *,
     model: Model | None = None,
     sensitivity: float = defaults.SENSITIVITY,

@@ -12,11 +12,12 @@ from EmphysemaSVMLib.anatomy.mending import FissurePoints, mended
 from EmphysemaSVMLib.core import defaults
 from EmphysemaSVMLib.core.progress import Progress, part, silent
 from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.core.segments import Labels
 from EmphysemaSVMLib.core.version import __version__
 from EmphysemaSVMLib.emphysema.edits import Edits
 from EmphysemaSVMLib.emphysema.map import EmphysemaMap
+from EmphysemaSVMLib.emphysema.meaning import Cover
 from EmphysemaSVMLib.emphysema.model import Model
-from EmphysemaSVMLib.io.segment_files import Labels
 from EmphysemaSVMLib.measures.correction import Correction
 from EmphysemaSVMLib.measures.findings import SCHEMA_VERSION, Findings
 from EmphysemaSVMLib.scanner.harmonising import Measured
@@ -135,7 +136,8 @@ class Detection:
     def corrected(self, labels: sitk.Image | Labels) -> "Detection":
         """Every figure, measured on a user's labels in place of the model's."""
         found, classes = self.uncorrected or self, self.model.classes
-        edits, before = Edits.of(labels, found.scan.grid, classes), found.emphysema.labels
+        before = found.emphysema.labels
+        edits = Edits.of(labels, Cover(found.scan, found.anatomy, lambda: before), classes)
         after, outside = edits.over(before, found.anatomy.sides)
         percent, voxel_ml = found.percent, found.scan.grid.voxel_ml
         correction = Correction.between(before, after, percent, outside, edits.ignored, voxel_ml)

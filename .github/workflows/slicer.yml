@@ -93,11 +93,4 @@ jobs:
       - name: Write, read and batch under a path beyond ASCII
         env:
           PYTHONPATH: ${{ github.workspace }}
-          CODE: >-
-            import os, tempfile, SimpleITK, EmphysemaSVMLib as esvm, EmphysemaSVMLib.io;
-            home = os.path.join(tempfile.gettempdir(), '\u60a3\u8005 \xe9');
-            os.makedirs(home + '/scans');
-            os.environ.update(TMP=home, TEMP=home, TMPDIR=home);
-            SimpleITK.WriteImage(esvm.chest_phantom().image, home + '/scans/a.nrrd');
-            assert not esvm.run_batch(home + '/scans', home + '/out').failures
-        run: '"$RUNNER_TEMP/${{ matrix.python }}" -c "$CODE"'
+        run: '"$RUNNER_TEMP/${{ matrix.python }}" Testing/packaging/beyond_ascii.py'

@@ -7,17 +7,19 @@ import numpy as np
 
 from EmphysemaSVMLib.anatomy.borders import Border
 from EmphysemaSVMLib.anatomy.lobes import Chest
+from EmphysemaSVMLib.anatomy.posture import uncovered
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
 from EmphysemaSVMLib.anatomy.solid import Solid
-from EmphysemaSVMLib.core.arrays import Array, Box, Floats, Mask
+from EmphysemaSVMLib.core.arrays import Array, Box, Floats, Mask, Spacing
 from EmphysemaSVMLib.core.grid import Grid
 from EmphysemaSVMLib.core.morphology import bounding_box
 from EmphysemaSVMLib.scanner.harmonising import Measured
 
 LOBES = {RIGHT: ("right_upper", "right_middle", "right_lower"), LEFT: ("left_upper", "left_lower")}
 FIVE_LOBES = (*LOBES[RIGHT], *LOBES[LEFT])
-MIRRORED = "right and left are swapped"
+MIRRORED, CUT_OFF = "right and left are swapped", "the lungs are cut off"
 
+_CELL_MM = 2.0
 _MARGIN_MM = 5  # This much of the chest wall is kept around the lungs, to draw and to smooth.
 
 
@@ -51,8 +53,10 @@ class Anatomy:
     pleural_gas_ml: float = 0
     solid: Solid | None = None
     cut_ends: bool = False
-    """An apex or a base lies beyond the scan."""
+    """An apex or a base is lacking."""
     cut_sides: bool = False
+    cut_by: str = "scan"
+    """What the lungs go on beyond: the scan, the mask or the labels."""
     odd_size: str = ""
     """How the lungs are unlike any adult's in size."""
     contradiction: str = ""
@@ -63,8 +67,28 @@ class Anatomy:
         return np.zeros(self.sides.shape, bool) if self.bronchi is None else self.bronchi > 0
 
     def within(self, lungs: Mask) -> "Anatomy":
+        """What is left by a user's labels. A part of the lungs has none of our lobes."""
         lobes = None if self.lobes is None else self.lobes * lungs
-        return replace(self, sides=self.sides * lungs, lobes=lobes)
+        kept = replace(self, sides=self.sides * lungs, lobes=lobes)
+        steps = np.ceil(_CELL_MM / np.array(self.grid.spacing_mm)).astype(int)
+        cells = tuple(slice(s.start, s.stop, n) for s, n in zip(self.box, steps, strict=True))
+        spacing_mm = tuple(steps * self.grid.spacing_mm)
+        kept = kept.covering(kept.sides[cells], self.sides[cells], spacing_mm, "labels")
+        if kept.cut_by != "labels" or not self.chest:
+            return kept
+        return replace(
+            kept, lobes=None, lobe_names=(), missing_lobes=(), fissures={}, chest=None, mended={},
+            why_no_lobes=CUT_OFF,
+        )  # fmt: skip
+
+    def covering(self, own: Array, whole: Array, spacing_mm: Spacing, by: str) -> "Anatomy":
+        """Marked as cut off, if its `own` cells leave out much of the `whole` lungs."""
+        ends, sides = uncovered(own, whole, spacing_mm)
+        if not (ends or sides):
+            return self
+        return replace(
+            self, cut_ends=self.cut_ends or ends, cut_sides=self.cut_sides or sides, cut_by=by
+        )
 
     @cached_property
     def uncertain_lobes(self) -> tuple[str, ...]:

@@ -4,14 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-import SimpleITK as sitk
 
 from EmphysemaSVMLib.anatomy.airways import trace_airways
-from EmphysemaSVMLib.anatomy.anatomy import MIRRORED, Anatomy
+from EmphysemaSVMLib.anatomy.anatomy import CUT_OFF, MIRRORED, Anatomy
 from EmphysemaSVMLib.anatomy.coarse import Coarse, coarsen
 from EmphysemaSVMLib.anatomy.dividing import divided, lobes_of_cells
 from EmphysemaSVMLib.anatomy.lobes import Chest
-from EmphysemaSVMLib.anatomy.lung_mask import LungMask
+from EmphysemaSVMLib.anatomy.lung_mask import AnyMask, as_lung_mask
 from EmphysemaSVMLib.anatomy.lungs import Air, draw_lungs, sort_air, split_sides
 from EmphysemaSVMLib.anatomy.posture import cut_ends, cut_sides, is_upside_down, quarter_turns
 from EmphysemaSVMLib.anatomy.size import odd_size
@@ -29,14 +28,14 @@ _TRIMMED_BELOW = 0.95  # A mask that covers less of the aerated lung has not the
 
 def anatomy_of(
     scan: Scan,
-    mask: sitk.Image | LungMask | None = None,
+    mask: AnyMask | None = None,
     lobe_names: Mapping[int, str] | None = None,
     progress: Progress = silent,
     lobes: bool = True,
 ) -> Anatomy:
     """Without `lobes`, only a user's are kept, which saves the time to look for them."""
     wanted = "a SimpleITK.Image, or what read_lung_mask() returns"
-    require_type("The lung mask", mask, sitk.Image | LungMask | None, wanted)
+    require_type("The lung mask", mask, AnyMask | None, wanted)
     require_type("lobe_names", lobe_names, Mapping | None, "a dictionary from labels to names")
     view = _View.of(scan, 0, part(progress, 0, 0.2))
     if not view.air.lungs.any() and (turned := _View.of(scan, 1)).air.lungs.any():
@@ -52,8 +51,7 @@ def anatomy_of(
         anatomy = Anatomy(scan.grid, _turned(sides, -turns), pleural_gas_ml=gas_ml)
     else:
         names = {label: str(name) for label, name in (lobe_names or {}).items()}
-        own = mask if isinstance(mask, LungMask) else LungMask(mask, {})
-        traced = trace_airways(*seen)
+        own, traced = as_lung_mask(mask, scan), trace_airways(*seen)
 
         def our_lobes(cells: Array) -> Array:
             return lobes_of_cells(Chest(view.hu, view.spacing_mm, coarse, cells, traced.tree))
@@ -76,6 +74,8 @@ def anatomy_of(
         cut_ends=cut_ends(anatomy.sides, scan.grid.spacing_mm[0]),
         cut_sides=cut_sides(cells > 0, view.air.padding),
     )  # fmt: skip
+    if anatomy.from_user:
+        anatomy = anatomy.covering(cells, whole, coarse.spacing_mm, "mask")
     progress(0.7, "Finding the lobes")
     blur_mm2, has_gas = measured.blur_mm2 or 0, anatomy.pleural_gas_ml > 0
     chest = Chest(view.hu, view.spacing_mm, coarse, whole, traced.tree, blur_mm2, has_gas)
@@ -103,7 +103,7 @@ def _with_lobes(anatomy: Anatomy, chest: Chest, is_cut: bool) -> Anatomy:
         "the orientation is wrong": anatomy.contradiction,
         "there is only one slice": len(chest.hu) == 1,
         "the slices lie too far apart": not anatomy.grid.contiguous,
-        "the lungs are cut off": is_cut,
+        CUT_OFF: is_cut,
         "the lungs have not an adult's size": anatomy.odd_size,
     }
     why = next((why for why, applies in obstacles.items() if applies), "")

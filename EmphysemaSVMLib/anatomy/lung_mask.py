@@ -1,7 +1,7 @@
 """A user's segments as one labelmap. Files and Slicer's nodes both come through here."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import SimpleITK as sitk
@@ -9,6 +9,8 @@ import SimpleITK as sitk
 from EmphysemaSVMLib.anatomy.names import Role, role_of
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.grid import Grid, on_grid
+from EmphysemaSVMLib.core.scan import Scan
+from EmphysemaSVMLib.core.segments import Labels
 
 Key = TypeVar("Key")
 
@@ -21,6 +23,17 @@ class LungMask(NamedTuple):
 
     labels: sitk.Image
     names: dict[int, str]
+
+
+AnyMask: TypeAlias = sitk.Image | LungMask | Labels
+
+
+def as_lung_mask(mask: AnyMask, scan: Scan) -> LungMask:
+    if isinstance(mask, Labels) and (mask.names or mask.numbered is None):
+        return merged(mask.names, lambda key: mask.segment(key, scan), scan.grid)
+    if isinstance(mask, LungMask):
+        return mask
+    return LungMask(mask.numbered if isinstance(mask, Labels) else mask, {})
 
 
 def candidates(names: Mapping[Key, str]) -> list[Key]:

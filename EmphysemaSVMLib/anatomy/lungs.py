@@ -6,7 +6,7 @@ slice so that a single slice is enough, and only the border is redrawn at full r
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,7 @@ from EmphysemaSVMLib.core.morphology import (
     bounding_box,
     bounds,
     closed,
+    convex_hull,
     dilate,
     erode,
     opened,
@@ -90,6 +91,7 @@ class Air:
     lumens: Mask
     """The trachea, main bronchi and oesophagus."""
     padding: Mask
+    body: Mask
     midline: float
     value: AirValue | None
     """None if no lungs were found."""
@@ -102,11 +104,12 @@ class Air:
         """The padding, and the air that is well clear of these lungs."""
         return self.padding | (self.all & ~dilate(lungs, 2))
 
-    @property
-    def room(self) -> Mask:
-        """What is open to the edge of the image, and not lung."""
+    @cached_property
+    def outside(self) -> Mask:
+        """The air that is not lung, and is open to the edge of the image or beyond the body."""
         pieces = Pieces((self.all | self.padding) & ~self.lungs)
-        return pieces.select(pieces.count(rim(self.all.shape)) > 0)
+        room = pieces.select(pieces.count(rim(self.all.shape)) > 0)
+        return room | (pieces.mask & ~convex_hull(self.body | self.lungs))
 
 
 def sort_air(hu: Array, spacing_mm: Spacing, coarse: Coarse) -> Air:
@@ -115,7 +118,7 @@ def sort_air(hu: Array, spacing_mm: Spacing, coarse: Coarse) -> Air:
     air = (coarse.hu < AIR_BELOW_HU) & ~padding
     certain = Pockets(air, body, padding, AIR_HU, coarse).certain_lung()
     if not certain.any():
-        return Air(air, certain, certain, padding, air.shape[2] / 2, None)
+        return Air(air, certain, certain, padding, body, air.shape[2] / 2, None)
     midline = find_midline(certain, body, coarse)
 
     def lumen() -> float | None:
@@ -129,7 +132,7 @@ def sort_air(hu: Array, spacing_mm: Spacing, coarse: Coarse) -> Air:
     value = measure_air(hu, pixel_mm, areas, partial(coarse.on_slice, certain), lumen)
     lumens = find_lumens(air, certain, midline, value.hu or AIR_HU, coarse)
     lungs = Pockets(air & ~lumens, body, padding, value.hu or AIR_HU, coarse).all_lung()
-    return Air(air, lungs, lumens, padding, midline, value)
+    return Air(air, lungs, lumens, padding, body, midline, value)
 
 
 class _Outline:

@@ -18,9 +18,10 @@ class Role(Enum):
 
 # In order of precedence: "lung vessels" are not lung, and "normal lung" is not all of one.
 _WORDS = {
-    Role.OTHER: r"vessel|arter|vein|airway|trachea|bronch|nodul|tumou?r|lesion|\b(mass|[gcip]tv)\b"
+    Role.OTHER: r"vessel|arter|vein|airway|trachea|bronch|nodul|tumou?r|lesion|\bmass\b"
     r"|liver|hepat|brain|frontal|temporal|parietal|occipital|thyroid|heart|aort|sophag|stomach"
-    r"|bowel|colon|effusion|pneumothorax|fissure|background",
+    r"|bowel|colon|effusion|pneumothorax|fissure|background|\b[gcip]tv"
+    r"|^(body|external|skin|couch.*|spinal ?(cord|canal))$",
     Role.TISSUE: r"emphysem|normal|healthy|lobular|acinar|septal|bulla|\blaa|attenuation|trapping"
     r"|inflated|\b(nt|cle?|ple?|pse?)\d*\b",
     Role.LOBE: r"lobe\b|\b[rl][uml]l\b|lingula",

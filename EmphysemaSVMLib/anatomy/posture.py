@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from EmphysemaSVMLib.anatomy.coarse import Coarse
-from EmphysemaSVMLib.core.arrays import Array, Mask
-from EmphysemaSVMLib.core.morphology import bounding_box, dilate, rim
+from EmphysemaSVMLib.core.arrays import Array, Mask, Spacing
+from EmphysemaSVMLib.core.morphology import bounding_box, dilate, opened, rim
 
 _BONE_HU = 150
 _SPINE_REACH_MM = 32.0
@@ -19,6 +19,7 @@ _TRACHEA_MM2 = 60.0
 _NO_AIRWAY = 0.125  # of the trachea's area
 _TIP_SHARE, _TIP_SHARE_PER_MM = 0.1, 0.02  # of the widest slice; sparse ones miss the very tip
 _CUT_SHARE = 0.02  # of the lungs' border
+_UNCOVERED_SHARE, _PEEL_MM = 0.05, 24.0
 
 
 def quarter_turns(lungs: Mask, coarse: Coarse) -> int:
@@ -73,3 +74,17 @@ def cut_sides(lungs: Mask, padding: Mask) -> bool:
     """Whether the field of view ends inside the lungs."""
     cut = np.count_nonzero(lungs & (dilate(padding) | rim(lungs.shape)))
     return bool(cut > _CUT_SHARE * np.count_nonzero(lungs & dilate(~lungs)))
+
+
+def uncovered(own: Array, whole: Array, spacing_mm: Spacing) -> tuple[bool, bool]:
+    """Whether much of a lung lies in slices that `own` lacks, and whether much lies beside it.
+
+    Both arrays hold sides. A lung that is lacking altogether does not count, nor does a thin peel.
+    """
+    ends = sides = False
+    for side in np.unique(own[own > 0]).tolist():
+        lung, reached = whole == side, (own == side).any(axis=(1, 2))
+        beside = opened((lung & (own == 0))[reached], round(_PEEL_MM / 2 / spacing_mm[2]))
+        ends |= bool(lung[~reached].sum() > _UNCOVERED_SHARE * lung.sum())
+        sides |= bool(beside.sum() > 2 * _UNCOVERED_SHARE * lung.sum())
+    return ends, sides

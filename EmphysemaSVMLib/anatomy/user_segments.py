@@ -18,7 +18,7 @@ from EmphysemaSVMLib.anatomy.user_lobes import Part, by_position, name_lobes, nu
 from EmphysemaSVMLib.core.arrays import Array, Ints
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.grid import on_grid
-from EmphysemaSVMLib.core.morphology import dilate, erode
+from EmphysemaSVMLib.core.morphology import bounding_box, dilate, erode, pieces_in_3d
 from EmphysemaSVMLib.core.progress import in_threads
 from EmphysemaSVMLib.core.scan import Scan
 
@@ -26,7 +26,7 @@ _WHOLE_WITHIN = 0.01  # labels saved as scaled integers come back as 1.00002
 _AERATED_HU = -400
 _DENSE, _LUNG, _GAS, _ROOM = range(4)  # what lies under a voxel
 _MIN_AERATED_SHARE = 0.4
-_MAX_ROOM_SHARE = 0.03
+_MAX_ROOM_SHARE, _MAX_STRAY_SHARE = 0.03, 0.25
 _LUNG_SIZED_SHARE = 0.25  # of all the air in the body that is labelled: no trachea or stomach
 _ONE_SIDED_SHARE = 0.9
 _WHOLE_LUNG_SHARE = 0.9
@@ -53,6 +53,10 @@ def anatomy_from(
     possible = np.array([value > 0 and value not in ruled_out for value in values])
 
     under = _under(labels, len(values), scan, coarse, air) * possible[:, None]
+    stray_ml = 0.0
+    if under[:, _ROOM].any():
+        stray_ml = _drop_strays(labels, possible, coarse, air) * scan.grid.voxel_ml
+        under = _under(labels, len(values), scan, coarse, air) * possible[:, None]
     aerated = _aerated_lung(under)
     if not aerated.any():
         raise _not_lung(under.sum(axis=0))
@@ -77,7 +81,8 @@ def anatomy_from(
         drawn[index] = np.where(side, side, coarse.on_slice(sides, index)) * kept[plane]
 
     left_out = [given[value] for value in sorted(ruled_out)]
-    left_out += [names[k] for k in np.flatnonzero(possible & ~kept)]
+    left_out += [names[k] for k in np.flatnonzero(possible & ~kept & under.any(axis=1))]
+    left_out += [f"{stray_ml:.{int(stray_ml < 10)}f} mL outside the body"] * bool(stray_ml)
     anatomy = Anatomy(scan.grid, drawn, from_user=True, left_out=tuple(left_out))
     # By the number in its name, which is all that Slicer keeps of a label's value.
     numbers = [int(found[0]) if (found := re.search(r"\d{1,9}$", n)) else 0 for n in names]
@@ -119,7 +124,9 @@ def _distinct(plane: Array) -> Array:
 
 def _under(labels: Array, n_labels: int, scan: Scan, coarse: Coarse, air: Air) -> Ints:
     """(label, what lies under it), in voxels."""
-    kinds = np.select([dilate(air.lungs), erode(air.room)], [_LUNG, _ROOM], _GAS).astype(np.uint8)
+    kinds = np.select([dilate(air.lungs), erode(air.outside)], [_LUNG, _ROOM], _GAS).astype(
+        np.uint8
+    )
 
     def count(index: int) -> Ints:
         inside = labels[index] > 0
@@ -127,6 +134,22 @@ def _under(labels: Array, n_labels: int, scan: Scan, coarse: Coarse, air: Air) -
         return np.bincount(4 * labels[index][inside].astype(np.intp) + kind, minlength=4 * n_labels)
 
     return np.sum(in_threads(count, range(len(labels))), axis=0).reshape(-1, 4)
+
+
+def _drop_strays(labels: Array, possible: Array, coarse: Coarse, air: Air) -> int:
+    """Erase the pieces that lie outside the body, and count their voxels.
+
+    If they are much of the mask they stay, since the mask then belongs to another image.
+    """
+    box = bounding_box(mask := possible[labels], (0, 0, 0))
+    pieces, count = pieces_in_3d(mask := mask[box], coarse.contiguous)
+    outside = mask & coarse.on_box(air.outside, box)
+    sizes, away = (np.bincount(pieces[own], None, count + 1) for own in (mask, outside))
+    stray = away > sizes / 2
+    if sizes[stray].sum() > _MAX_STRAY_SHARE * sizes.sum():
+        return 0
+    labels[box][stray[pieces]] = 0
+    return int(sizes[stray].sum())
 
 
 def _is_not_lung(under: Ints) -> Array:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from EmphysemaSVMLib.cli import options
-from EmphysemaSVMLib.cli.terminal import progress_bar
+from EmphysemaSVMLib.cli.terminal import in_options, progress_bar
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,7 +27,12 @@ def configure(parser: ArgumentParser) -> None:
         help="do only part I of N, counted from 1; the parts may run at once into one DIR",
     )
     add("--overwrite", action="store_true", help="redo every scan, and keep no earlier results")
+    about = "for studies with several reconstructions: thinnest, softest or kernel=NAME"
+    add("--series", metavar="RULE", help=about)
+    about = "carry this column of the manifest, although it may identify a patient"
+    add("--keep-column", action="append", default=[], metavar="NAME", help=about)
     options.add_detection(parser)
+    options.add_classes(parser)
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -45,7 +50,8 @@ def run(arguments: Namespace) -> int:
         batch = run_batch(
             arguments.input,
             arguments.out,
-            options.choices_from(arguments),
+            options.choices_from(arguments, arguments.series),
+            keep_columns=arguments.keep_column,
             jobs=arguments.jobs,
             shard=arguments.shard,
             overwrite=arguments.overwrite,
@@ -53,7 +59,7 @@ def run(arguments: Namespace) -> int:
             other_inputs=[options.model_file(arguments)],
         )
     for name, reason in batch.failures.items():
-        print(f"failed: {name}: {reason}", file=sys.stderr)
-    print(batch)
+        print(f"failed: {name}: {in_options(reason)}", file=sys.stderr)
+    print(in_options(batch))
     print(f"Written to {arguments.out}: start at index.html. For research, not diagnosis.")
     return 1 if batch.failures else 0

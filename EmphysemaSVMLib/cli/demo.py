@@ -26,7 +26,8 @@ def run(arguments: Namespace) -> None:
     from EmphysemaSVMLib.reports.export import result_files, write_image, write_results
 
     overwrite = arguments.overwrite or _is_demo(arguments.out)
-    check_free([*result_files(arguments.out), arguments.out / _PHANTOM], overwrite)
+    check_free(result_files(arguments.out), overwrite)
+    check_free([arguments.out / _PHANTOM], overwrite, ours=_is_phantom)
     with progress_bar() as progress:
         progress(0, "Making the phantom")
         image = chest_phantom().image
@@ -41,3 +42,10 @@ def _is_demo(folder: Path) -> bool:
     """A demo may replace an earlier demo, but never the results of a real scan."""
     results = folder / "results.json"
     return results.is_file() and b'"synthetic": true' in results.read_bytes()
+
+
+def _is_phantom(path: Path) -> bool:
+    from EmphysemaSVMLib.core.scan import SYNTHETIC_KEY
+
+    with path.open("rb") as file:
+        return SYNTHETIC_KEY.encode() in file.read(2048)

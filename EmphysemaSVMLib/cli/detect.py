@@ -11,7 +11,7 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("input", type=Path, metavar="INPUT", help="a DICOM folder or zip, NRRD, NIfTI or MetaImage")
     add("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
-    add("--series", metavar="NUMBER_OR_UID", help="which CT series, if the study has several")
+    add("--series", help="which CT series: its name or UID, thinnest, softest or kernel=NAME")
     add("--lung-mask", type=Path, metavar="FILE", help="your own lung or lobe mask")
     about = "a markups file of points that the lobes' borders must run through"
     add("--fissure-points", type=Path, metavar="FILE", help=about)

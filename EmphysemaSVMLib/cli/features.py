@@ -1,5 +1,6 @@
 """Write the named features of every labelled tile to a CSV file."""
 
+import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -21,10 +22,23 @@ def run(arguments: Namespace) -> None:
     from EmphysemaSVMLib.training.feature_table import feature_table
 
     recipe = options.recipe_from(arguments)
-    check_free([arguments.out], arguments.overwrite, options.example_files(arguments))
+    check_free(
+        [arguments.out], arguments.overwrite, options.example_files(arguments), ours=_is_table
+    )
     with progress_bar() as progress:
         manifest = options.read_examples(arguments, part(progress, 0, 0.6))
         header, rows = feature_table(manifest, recipe, part(progress, 0.6, 1))
     with staged(arguments.out.parent) as scratch:
         write_rows(scratch / arguments.out.name, header, rows)
     print(f"Written to {arguments.out}.")
+
+
+def _is_table(path: Path) -> bool:
+    """Whether it begins as a table of ours does."""
+    with path.open("rb") as file:
+        return bool(
+            re.match(
+                rb"image,subject,class,region,(sgldm|glrlm|gldm|density|holes|lesions)_",
+                file.read(64),
+            )
+        )

@@ -62,6 +62,9 @@ def add_detection(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--dicom-seg", action="store_true", help="also write a DICOM SEG, which names the patient"
     )
+    parser.add_argument(
+        "--rtstruct", action="store_true", help="also write an RTSTRUCT, which names the patient"
+    )
     parser.add_argument("--probability", action="store_true", help="also write the probability map")
     parser.add_argument(
         "--laa-mask", dest="laa_hu", type=float, nargs="?", const=-950, metavar="HU",
@@ -69,14 +72,13 @@ def add_detection(parser: ArgumentParser) -> None:
     )  # fmt: skip
 
 
-def choices_from(arguments: Namespace) -> "Choices":
+def choices_from(arguments: Namespace, series: str | None = None) -> "Choices":
     from EmphysemaSVMLib.cohort.job import Choices
 
-    given = (
-        getattr(arguments, name)
-        for name in ("sensitivity", "overlap", "nifti", "dicom_seg", "probability", "laa_hu")
-    )
-    return Choices(model_from(arguments), *given)
+    names = "sensitivity", "overlap", "nifti", "dicom_seg", "probability", "laa_hu", "rtstruct"
+    given = {name: getattr(arguments, name) for name in names}
+    classes = dict(getattr(arguments, "classes", ())) or None
+    return Choices(model_from(arguments), **given, series=series, classes=classes)
 
 
 def add_examples(parser: ArgumentParser) -> None:
@@ -86,6 +88,10 @@ def add_examples(parser: ArgumentParser) -> None:
         metavar="MANIFEST",
         help="a CSV with the columns image, subject, and labels or class; or a saved training set",
     )
+    add_classes(parser)
+
+
+def add_classes(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--class",
         dest="classes",

@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # --help must not wait for NumPy
 _OPTIONS = {
     r"\bseries=": "--series",
     r"\boverwrite=True": "--overwrite",
+    r"\bkeep_columns=": "--keep-column",
     r"\brefine=False": "--from-scratch",
     r'\bclasses=\{"(.*?)": "(.*?)"\}': r'--class "\1=\2"',
     r"\bclasses=": "--class",

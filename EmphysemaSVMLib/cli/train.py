@@ -32,7 +32,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from EmphysemaSVMLib.emphysema.model import bundled_path, load_model
+    from EmphysemaSVMLib.emphysema.model import bundled_path, is_model, load_model
+    from EmphysemaSVMLib.io.receipts import is_ours
     from EmphysemaSVMLib.training.reports import report_files, write_report
     from EmphysemaSVMLib.training.summary import card_text
     from EmphysemaSVMLib.training.trainer import train
@@ -47,7 +48,10 @@ def run(arguments: Namespace) -> None:
     report = report_files(arguments.report) if arguments.report else []
     start = (arguments.model or bundled_path(recipe.kernel)) if recipe.refine else None
     inputs = chain([start], options.example_files(arguments))
-    check_free([arguments.out, *report], arguments.overwrite, inputs)
+    check_free(
+        [arguments.out, *report], arguments.overwrite, inputs,
+        ours=lambda path: is_ours(path) if path in report else is_model(path),
+    )  # fmt: skip
     with progress_bar() as progress:
         regions = options.read_examples(arguments, part(progress, 0, 0.2)).regions
         training = train(

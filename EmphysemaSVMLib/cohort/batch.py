@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from EmphysemaSVMLib.cohort.claim import claimed
@@ -34,7 +34,7 @@ from EmphysemaSVMLib.core.progress import Progress, in_threads, part, silent
 from EmphysemaSVMLib.emphysema.model import bundled_model
 from EmphysemaSVMLib.io.files import check_apart, check_free, explained
 from EmphysemaSVMLib.io.inputs import real
-from EmphysemaSVMLib.reports.export import result_files
+from EmphysemaSVMLib.reports.export import every_result_file
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class Batch:
     reused: int
     kept: int
     """Scans whose earlier results were moved aside."""
+    left_out: tuple[str, ...] = ()
+    """The manifest's columns that were not carried into the tables."""
 
     @property
     def pending(self) -> int:
@@ -63,6 +65,11 @@ class Batch:
             )
         if self.pending:
             text += f" {self.pending} pending in other shards; the last to end completes {TABLE}."
+        if self.left_out:
+            text += (
+                f" Left out of {TABLE}, since they may identify a patient: "
+                f"{', '.join(self.left_out)}. To keep one, name it in keep_columns=."
+            )
         return text
 
 
@@ -76,12 +83,14 @@ def run_batch(
     overwrite: bool = False,
     progress: Progress = silent,
     other_inputs: Sequence[str | Path] = (),
+    keep_columns: Sequence[str] = (),
 ) -> Batch:
     """Detect in every scan of a folder or manifest that has no current results in `out`.
 
     A scan that fails becomes a row with its reason. `shard` (I, N) takes every Nth scan from the
     Ith, counted from 1. `overwrite` redoes every scan, and drops earlier results instead of keeping
     them. `other_inputs`, such as the model's file, are kept from harm as the scans are.
+    `keep_columns` are carried from the manifest although they look like identities or paths.
     """
     choices = choices or Choices(bundled_model())
     require_type("choices", choices, Choices, "Choices(model)")
@@ -95,20 +104,23 @@ def run_batch(
     source, out = real(as_path("The source", source)), real(as_path("The output folder", out))
     require_type("other_inputs", other_inputs, tuple | list, "a list of paths")
     others = [as_path("Each other input", path) for path in other_inputs]
+    require_type("keep_columns", keep_columns, tuple | list, "a list of names")
     progress(0, "Listing the scans")
+    scans = _scans(source, out, keep_columns)
     slots = in_threads(
         lambda scan: Slot.of(scan, choices, out),
-        _scans(source, out),
+        scans,
         part(progress, 0, 0.01),
         "Looking for earlier results",
     )
     mine = slots[number - 1 :: shards]
     with explained("read", source):
         _check_inputs_safe(out, slots, others if source.is_dir() else [source, *others])
-    _check_ours(out, slots, mine, overwrite)
+    _check_ours(out, slots, mine)
     with claimed(out, slots, (number, shards)):
         scratch = _prepare(out, slots, mine, (number, shards))
-        return _run(slots, mine, out, scratch, choices, jobs, overwrite, progress)
+        done = _run(slots, mine, out, scratch, choices, jobs, overwrite, progress)
+    return replace(done, left_out=scans[0].left_out)
 
 
 def _run(
@@ -138,7 +150,7 @@ def _run(
     return Batch(rows, in_order, len(todo) - len(failures), len(mine) - len(todo), sum(kept))
 
 
-def _scans(source: Path, out: Path) -> list[Member]:
+def _scans(source: Path, out: Path, keep_columns: Sequence[str]) -> list[Member]:
     if source in (out, out / TABLE, out / INDEX):
         raise EmphysemaSVMError(
             f"The results would go into {source}. Choose another output folder."
@@ -149,7 +161,7 @@ def _scans(source: Path, out: Path) -> list[Member]:
         raise EmphysemaSVMError(
             f"{source} is one file, not a folder or a manifest. Use detect for a single scan."
         )
-    scans = scans_in(source, out) if is_folder else scans_listed(source)
+    scans = scans_in(source, out) if is_folder else scans_listed(source, keep_columns)
     check_distinct(scans)
     return scans
 
@@ -163,7 +175,7 @@ def _check_inputs_safe(out: Path, slots: list[Slot], others: list[Path]) -> None
                 f"The labels of {slot.scan.origin} lie in {out / SCANS}, where new results would "
                 "replace them. Copy the file out of that folder, and name the copy."
             )
-        files += [*result_files(slot.folder), slot.folder / RECORD, slot.folder / THUMBNAIL]
+        files += [*every_result_file(slot.folder), slot.folder / RECORD, slot.folder / THUMBNAIL]
     inputs = [*others, *(path for slot in slots for path in slot.scan.job.paths)]
     folders = [out / SCANS, out / WORKSPACE]
     with explained("write to", out):  # an empty one may fill meanwhile, from another shard
@@ -171,11 +183,11 @@ def _check_inputs_safe(out: Path, slots: list[Slot], others: list[Path]) -> None
     check_apart(files, inputs, folders, earlier=out if is_ours else None)
 
 
-def _check_ours(out: Path, slots: list[Slot], mine: list[Slot], overwrite: bool) -> None:
+def _check_ours(out: Path, slots: list[Slot], mine: list[Slot]) -> None:
     with explained("write to", out):
         # In this order, since another shard claims a file before it writes it.
         present = {name for name in names_for(slot.scan for slot in slots) if (out / name).exists()}
-        check_free([out / name for name in sorted(present - ours(out))], overwrite)
+        check_free([out / name for name in sorted(present - ours(out))], False)
         for slot in mine:
             slot.check_ours()
 

@@ -14,6 +14,7 @@ IDENTITY: dict[str, Meaning] = {
     "visit": ("", "The visit, from the manifest"),
 }
 ACQUISITION: dict[str, Meaning] = {
+    "series": ("", "The DICOM series that was read, as --series names it"),
     "scanner": ("", "Manufacturer and model"),
     "ct_kernel": ("", "Reconstruction kernel"),
     "thickness_mm": ("mm", "Slice thickness that the file states"),

@@ -1,8 +1,8 @@
 """One scan, from its files to its result folder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from EmphysemaSVMLib.analysis import detect
@@ -11,12 +11,18 @@ from EmphysemaSVMLib.core.errors import require_extra, require_type
 from EmphysemaSVMLib.core.progress import Progress, part, silent
 from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.emphysema.model import Model
-from EmphysemaSVMLib.io.files import check_free, explained
-from EmphysemaSVMLib.io.images import read_ct, series_files
-from EmphysemaSVMLib.io.markups import read_fissure_points
-from EmphysemaSVMLib.io.segment_files import read_labels, read_lung_mask
+from EmphysemaSVMLib.io.dicom.rules import checked_rule
+from EmphysemaSVMLib.io.files import check_apart, check_free, explained
+from EmphysemaSVMLib.io.images import series_files
+from EmphysemaSVMLib.io.receipts import is_ours
 from EmphysemaSVMLib.io.sources import ScanFiles
-from EmphysemaSVMLib.reports.export import RESULTS, checked_laa, result_files, write_results
+from EmphysemaSVMLib.reports.export import (
+    RESULTS,
+    checked_laa,
+    every_result_file,
+    result_files,
+    write_results,
+)
 
 
 @dataclass(frozen=True)
@@ -31,12 +37,18 @@ class Choices:
     probability: bool = False
     laa_hu: float | None = None
     """The threshold of the LAA mask, if one is to be written."""
+    rtstruct: bool = False
+    series: str | None = None
+    """The rule that picks among a study's reconstructions, where no series is named."""
+    classes: Mapping[str, str] | None = None
+    """What the names or values of corrected labels stand for."""
 
     def __post_init__(self) -> None:
         require_type("The model", self.model, Model, "a Model, as from bundled_model()")
         object.__setattr__(self, "sensitivity", defaults.checked_sensitivity(self.sensitivity))
         object.__setattr__(self, "overlap", defaults.checked_overlap(self.overlap))
         object.__setattr__(self, "laa_hu", checked_laa(self.laa_hu))
+        checked_rule(self.series)
         if self.dicom_seg:
             require_extra("dicom-seg", "highdicom")
 
@@ -52,27 +64,35 @@ def run_job(
 ) -> Detection:
     with explained("write to", folder):
         earlier = folder if (folder / RESULTS).is_file() else None
-    check_free(result_files(folder), overwrite, [*job.paths, *other_inputs], earlier)
+    extras = choices.nifti, choices.probability, choices.laa_hu, choices.dicom_seg, choices.rtstruct
+    inputs = [*job.paths, *other_inputs]
+    check_free(result_files(folder, *map(bool, extras)), overwrite, inputs, earlier)
+    check_apart(filter(is_ours, every_result_file(folder)), inputs, earlier=earlier)
     progress(0, "Reading")
-    mask = read_lung_mask(job.lung_mask) if job.lung_mask else None
-    labels = read_labels(job.labels) if job.labels else None
-    points = read_fissure_points(job.fissure_points) if job.fissure_points else {}
-    detection = detect(
-        read_ct(job.source, job.series, part(progress, 0, 0.3)), choices.model, mask,
-        fissure_points=points, sensitivity=choices.sensitivity, overlap=choices.overlap,
-        progress=part(progress, 0.3, 0.9),
-    )  # fmt: skip
-    detection = detection.corrected(labels) if labels else detection
+    detection = detected(job, choices, part(progress, 0, 0.9))
     progress(0.9, "Writing")
-    with series_files(job.source, job.series) if choices.dicom_seg else nullcontext(()) as sources:
+    series, to_dicom = detection.scan.acquisition.series, choices.dicom_seg or choices.rtstruct
+    with series_files(job.source, series) if to_dicom else nullcontext(()) as sources:
         write_results(
             detection,
             folder,
             overwrite,
             nifti=choices.nifti,
             dicom_sources=sources,
+            dicom_seg=choices.dicom_seg,
+            rtstruct=choices.rtstruct,
             probability=choices.probability,
             laa_hu=choices.laa_hu,
             id=id,
         )
     return detection
+
+
+def detected(job: ScanFiles, choices: Choices, progress: Progress) -> Detection:
+    job = replace(job, series=job.series or choices.series)
+    files = job.read(choices.classes, part(progress, 0, 1 / 3))
+    found = detect(
+        files.image, choices.model, files.lung_mask, fissure_points=files.fissure_points,
+        sensitivity=choices.sensitivity, overlap=choices.overlap, progress=part(progress, 1 / 3, 1),
+    )  # fmt: skip
+    return found.corrected(files.labels) if files.labels else found

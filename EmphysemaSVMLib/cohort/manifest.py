@@ -1,27 +1,32 @@
 """Reading a cohort from a spreadsheet."""
 
-import os
-import re
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 
 from EmphysemaSVMLib.cohort.columns import carried
-from EmphysemaSVMLib.cohort.inputs import is_image, stem
+from EmphysemaSVMLib.cohort.identities import may_identify
+from EmphysemaSVMLib.cohort.inputs import stem
 from EmphysemaSVMLib.cohort.members import Member, folded
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.io.sources import ScanFiles
-from EmphysemaSVMLib.io.spreadsheet import Row, read_rows
+from EmphysemaSVMLib.io.spreadsheet import column_name, read_rows
 
 _READ = ("id", "subject", "visit", "image", "series", "lung_mask", "labels", "fissure_points")
-_ROOTED = re.compile(r"([a-z]:|~|\.\.?)?[\\/]+\w", re.IGNORECASE)
 
 
-def scans_listed(manifest: Path) -> list[Member]:
+def scans_listed(manifest: Path, keep_columns: Collection[str] = ()) -> list[Member]:
     """A row without an ID is named for its image, or its number: never for the path to it."""
     rows = read_rows(manifest, "image")
     ids = [row["id"] or row["subject"] for row in rows]
     pseudonymous = any(ids)  # then one forgotten ID must not let a file's name out
     uses = Counter(folded(stem(row.path("image"))) for row in rows)
-    others, scans, seen = _other_columns(rows), [], set()
+    columns = [*dict.fromkeys(n for row in rows for n in row.cells if n and n not in _READ)]
+    kept = {column_name(str(name)) for name in keep_columns}
+    if unknown := kept - {*columns}:
+        raise EmphysemaSVMError(f'{manifest} has no column "{min(unknown)}" to carry along.')
+    left_out = tuple(name for name in columns if name not in kept and may_identify(name, rows))
+    others, scans, seen = [name for name in columns if name not in left_out], [], set()
     for row, given in zip(rows, ids, strict=True):
         name = former = stem(row.path("image"))
         if uses[folded(name)] > 1:
@@ -35,19 +40,7 @@ def scans_listed(manifest: Path) -> list[Member]:
         seen |= {given} - {""}
         facts = tuple((carried(column), row[column]) for column in others)
         job = ScanFiles.listed(row, corrected=True)
-        scans.append(Member(name, job, str(row), former, row["subject"], row["visit"], facts))
+        scans.append(
+            Member(name, job, str(row), former, row["subject"], row["visit"], facts, left_out)
+        )
     return scans
-
-
-def _other_columns(rows: list[Row]) -> list[str]:
-    """Without those that hold a path, which may hold a patient's name."""
-    names = dict.fromkeys(name for row in rows for name in row.cells if name and name not in _READ)
-    return [name for name in names if not any(_is_path(row, name) for row in rows)]
-
-
-def _is_path(row: Row, column: str) -> bool:
-    """A slash alone does not make one: "n/a", "mg/dL", "01/02/2020"."""
-    text = row[column]
-    if _ROOTED.match(text) or is_image(Path(text)):
-        return True
-    return bool(re.search(r"\w[\\/]", text)) and os.path.exists(row.path(column))  # noqa: PTH110 (never raises)

@@ -25,6 +25,8 @@ class Member:
     visit: str = ""
     facts: tuple[tuple[str, str], ...] = ()
     """The manifest's other cells, by their columns in cohort.csv."""
+    left_out: tuple[str, ...] = ()
+    """The manifest's columns that may identify a patient, and so are not among those."""
 
     @property
     def shown_id(self) -> str:

@@ -15,7 +15,7 @@ def shareable(reason: str, slot: Slot) -> str:
         places = rf"(?<!\w)({'|'.join(map(re.escape, found))})(?:.\.unfinished-\w+)*(?!\w)"
         plain = re.sub(places, lambda place: words[place[1]], reason)
         reason = re.sub(r"^(the|a|its)\b", lambda word: word[0].title(), plain)
-    reason = reason.replace("with series=", 'in a manifest\'s "series" column')
+    reason = reason.replace("with series=", 'in a manifest\'s "series" column, or by a rule')
     return " ".join(reason.encode(errors="replace").decode().split())
 
 

@@ -17,6 +17,7 @@ from EmphysemaSVMLib.cohort.members import Member, digest, folded, folder_name
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.version import __version__
 from EmphysemaSVMLib.io.files import explained, staged, write_json
+from EmphysemaSVMLib.io.receipts import RECEIPT, is_ours
 
 OK, FAILED, PENDING = "ok", "failed", "pending"
 SCANS, EARLIER, WORKSPACE = "scans", "earlier", ".batch"
@@ -83,11 +84,13 @@ class Slot:
                 former.rename(self.folder)
 
     def vacate(self, overwrite: bool) -> bool:
-        """Make room for new results, and tell whether earlier ones were kept."""
+        """Make room for new results, and tell whether earlier ones were kept. Edited ones are."""
         old = self._stored()
         with explained("write to", self.folder):
             files = [path for path in self.folder.glob("*") if path.name in old.files]
-            if keep := bool(files) and old.status == OK and not overwrite:
+            results = (file for file in files if file.name not in (THUMBNAIL, RECEIPT))
+            droppable = overwrite and all(map(is_ours, results))
+            if keep := bool(files) and old.status == OK and not droppable:
                 shelf = self._shelf(old.key)
                 for file in files:
                     file.replace(shelf / file.name)

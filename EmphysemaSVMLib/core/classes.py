@@ -8,6 +8,8 @@ NORMAL = "normal"
 EMPHYSEMA = "emphysema"
 CENTRILOBULAR, PANLOBULAR, PARASEPTAL = "centrilobular", "panlobular", "paraseptal"
 
+SKIP = "skip"
+"""Is given in place of a class, to leave a segment out."""
 MAX_CLASSES = 16
 
 RESULT_TAG = "EmphysemaSVM.Result"

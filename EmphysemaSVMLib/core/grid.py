@@ -74,9 +74,9 @@ class Grid:
         return self._matrix @ steps + (*self.origin, 0.0)[:3]
 
     def index_at(self, point_mm: Sequence[float] | Array) -> Array:
-        """From LPS millimetres to the image's (i, j, k)."""
-        steps = np.linalg.solve(self._matrix, np.subtract(point_mm, (*self.origin, 0.0)[:3]))
-        return steps / (*self.spacing, 1.0)[:3]
+        """From LPS millimetres to the image's (i, j, k), for one point or a row for each."""
+        steps = np.linalg.solve(self._matrix, np.subtract(point_mm, (*self.origin, 0.0)[:3]).T)
+        return steps.T / (*self.spacing, 1.0)[:3]
 
     def voxel_at(self, point_mm: Sequence[float] | Array) -> Array:
         """The inverse of `point_of`."""

@@ -1,5 +1,6 @@
 """A CT as an array in one fixed orientation, with the facts of its acquisition."""
 
+import hashlib
 import re
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -26,6 +27,10 @@ EXPOSURE_KEY = "EmphysemaSVM.Exposure"
 """In mAs."""
 CONTRAST_KEY = "EmphysemaSVM.Contrast"
 """Whether the header names a contrast agent: "true" or "false", never its free text."""
+SERIES_KEY = "EmphysemaSVM.Series"
+"""The name under which the series was picked from its study."""
+FRAME_KEY = "EmphysemaSVM.Frame"
+"""A digest of the DICOM frame of reference, whose UID may hold a date."""
 SYNTHETIC_KEY = "EmphysemaSVM.Synthetic"
 UNORIENTED_KEY = "EmphysemaSVM.Unoriented"
 """Present if the file did not say which way the patient lies."""
@@ -50,26 +55,31 @@ class Acquisition:
     kvp: float | None = None
     exposure_mas: float | None = None
     contrast: bool | None = None
+    series: str | None = None
+    frame: str | None = None
 
     @classmethod
     def of(cls, image: sitk.Image) -> "Acquisition":
-        scanner, ct_kernel, thickness, kvp, exposure, contrast = (
-            image.GetMetaData(key) if image.HasMetaDataKey(key) else None
-            for key in (
-                SCANNER_KEY,
-                CT_KERNEL_KEY,
-                THICKNESS_KEY,
-                KVP_KEY,
-                EXPOSURE_KEY,
-                CONTRAST_KEY,
-            )
-        )
-        synthetic, unoriented = map(image.HasMetaDataKey, (SYNTHETIC_KEY, UNORIENTED_KEY))
+        def stated(key: str) -> str:
+            return image.GetMetaData(key) if image.HasMetaDataKey(key) else ""
+
         return cls(
-            scanner, ct_kernel, thickness_of(thickness or ""), synthetic, not unoriented,
-            kvp_of(kvp or ""), exposure_of(exposure or ""),
-            {"true": True, "false": False}.get(contrast or ""),
-        )  # fmt: skip
+            scanner=stated(SCANNER_KEY) or None,
+            ct_kernel=stated(CT_KERNEL_KEY) or None,
+            thickness_mm=thickness_of(stated(THICKNESS_KEY)),
+            synthetic=image.HasMetaDataKey(SYNTHETIC_KEY),
+            oriented=not image.HasMetaDataKey(UNORIENTED_KEY),
+            kvp=kvp_of(stated(KVP_KEY)),
+            exposure_mas=exposure_of(stated(EXPOSURE_KEY)),
+            contrast={"true": True, "false": False}.get(stated(CONTRAST_KEY)),
+            series=stated(SERIES_KEY) or None,
+            frame=stated(FRAME_KEY) or None,
+        )
+
+
+def frame_of(uid: str) -> str:
+    """The value of FRAME_KEY for a frame of reference."""
+    return uid and hashlib.sha256(uid.encode()).hexdigest()[:16]
 
 
 def thickness_of(text: str) -> float | None:
@@ -140,7 +150,7 @@ class Scan:
 
     def as_json(self) -> dict[str, Any]:
         facts = asdict(self.acquisition)
-        del facts["synthetic"], facts["oriented"]
+        del facts["synthetic"], facts["oriented"], facts["frame"]
         facts["pixel_mm"] = round(max(self.grid.spacing_mm[1:]), 4)
         return {"size": list(self.grid.size), "spacing_mm": list(self.grid.spacing), **facts}
 

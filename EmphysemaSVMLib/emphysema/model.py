@@ -17,7 +17,6 @@ from EmphysemaSVMLib.core.errors import as_path, require_type
 from EmphysemaSVMLib.core.resources import RESOURCES
 from EmphysemaSVMLib.emphysema import migration
 from EmphysemaSVMLib.emphysema.method import Method
-from EmphysemaSVMLib.io import archive
 from EmphysemaSVMLib.io.archive import Archive, Header
 from EmphysemaSVMLib.svm.classifier import Classifier
 from EmphysemaSVMLib.svm.kernels import Kernel
@@ -139,7 +138,7 @@ class Model:
         return _ARCHIVE.to_bytes(header, self._arrays() | reference)
 
     def save(self, path: str | Path) -> None:
-        archive.save(self.to_bytes(), as_path("The model file", path))
+        _ARCHIVE.save(self.to_bytes(), as_path("The model file", path))
 
 
 def load_model(source: str | Path | bytes) -> Model:
@@ -147,6 +146,10 @@ def load_model(source: str | Path | bytes) -> Model:
     return _ARCHIVE.read(
         source if isinstance(source, bytes) else as_path("The model", source), _restore
     )
+
+
+def is_model(path: Path) -> bool:
+    return _ARCHIVE.holds(path)
 
 
 @cache

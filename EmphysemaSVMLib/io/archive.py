@@ -5,6 +5,7 @@ import json
 import math
 import zipfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -13,7 +14,7 @@ import numpy as np
 
 from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
-from EmphysemaSVMLib.io.files import explained, staged
+from EmphysemaSVMLib.io.files import check_free, explained, staged
 
 Header = dict[str, Any]
 Content = TypeVar("Content")
@@ -46,6 +47,18 @@ class Archive:
             for name, content in members.items():
                 archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
         return buffer.getvalue()
+
+    def holds(self, path: Path) -> bool:
+        """Whether the file is one of this kind, from any release."""
+        with suppress(Exception), zipfile.ZipFile(path) as archive, archive.open(_HEADER) as header:
+            return f'"format": "EmphysemaSVM {self.kind}"'.encode() in header.read(200)
+        return False
+
+    def save(self, content: bytes, path: Path) -> None:
+        """Replace an earlier file of this kind in one step, so that a failure leaves that whole."""
+        check_free([path], True, ours=self.holds)
+        with staged(path.parent) as scratch:
+            (scratch / path.name).write_bytes(content)
 
     def read(
         self, source: Path | bytes, build: Callable[[Header, dict[str, Array]], Content]
@@ -87,12 +100,6 @@ class Archive:
                 f"{header['format_version']}; this one reads {self.version}). Update EmphysemaSVM."
             )
         return header
-
-
-def save(content: bytes, path: Path) -> None:
-    """Replace `path` in one step, so that a failure leaves the old file whole."""
-    with staged(path.parent) as scratch:
-        (scratch / path.name).write_bytes(content)
 
 
 def _array(content: bytes) -> Array:

@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.io.inputs import files_of, real
+from EmphysemaSVMLib.io.receipts import RECEIPT, is_ours, write_receipt
 
 
 @contextmanager
@@ -28,14 +29,18 @@ def staged(folder: Path, last: str = "") -> Iterator[Path]:
     """Yield a scratch folder whose files move into `folder` only if the block succeeds.
 
     The file named `last` marks a complete set: its old copy goes first and its new one comes last.
+    Such a set gets a receipt.
     """
     with explained("write to", folder):
         folder.mkdir(parents=True, exist_ok=True)
         with _scratch(folder) as scratch:
             yield scratch
             if last:
+                write_receipt(scratch, folder)
                 (folder / last).unlink(missing_ok=True)
-            for file in sorted(scratch.iterdir(), key=lambda file: file.name == last):
+            for file in sorted(
+                scratch.iterdir(), key=lambda file: (file.name == last, file.name != RECEIPT)
+            ):
                 file.replace(folder / file.name)
 
 
@@ -54,8 +59,12 @@ def check_free(
     overwrite: bool,
     inputs: Iterable[Path | None] = (),
     earlier: Path | None = None,
+    ours: Callable[[Path], bool] = is_ours,
 ) -> None:
-    """Refuse, before the work starts, what could not be written or must not be replaced."""
+    """Refuse, before the work starts, what could not be written or must not be replaced.
+
+    Even with `overwrite`, a file is replaced only if it is `ours`, or if it is empty.
+    """
     paths = list(paths)
     names = [str(real(path)).casefold() for path in paths]
     if twice := next((p for p, n in zip(paths, names, strict=True) if names.count(n) > 1), None):
@@ -66,6 +75,11 @@ def check_free(
         with explained("write to", path):
             if real(path).is_dir():
                 raise EmphysemaSVMError(f"{path} is a folder. Name a file to write.")
+            if real(path).exists() and real(path).stat().st_size and not ours(path):
+                raise EmphysemaSVMError(
+                    f"{path} exists, and is not as EmphysemaSVM wrote it, so it is not replaced. "
+                    "Move it, or choose another name."
+                )
             if real(path).exists() and not overwrite:
                 raise EmphysemaSVMError(
                     f"{path} exists. Choose another name, or pass overwrite=True."
@@ -73,6 +87,12 @@ def check_free(
             nearest = next(parent for parent in path.absolute().parents if parent.exists())
             with _scratch(nearest):
                 pass
+
+
+def remove_ours(paths: Iterable[Path]) -> None:
+    """An earlier run's files must not pass for this one's."""
+    for path in [path for path in paths if path.is_file() and is_ours(path)]:
+        path.unlink()
 
 
 def check_apart(

@@ -26,7 +26,7 @@ from EmphysemaSVMLib.core.scan import (
     UNORIENTED_KEY,
     check_hounsfield,
 )
-from EmphysemaSVMLib.io.dicom.finding import is_dicom, is_study
+from EmphysemaSVMLib.io.dicom.finding import is_study
 from EmphysemaSVMLib.io.dicom.quiet import quiet
 from EmphysemaSVMLib.io.dicom.study import open_series
 from EmphysemaSVMLib.io.files import explained
@@ -45,16 +45,19 @@ _KEPT_KEYS = {
 }
 
 
-def read_ct(path: str | Path, series: str | None = None, progress: Progress = silent) -> sitk.Image:
+def read_ct(
+    path: str | Path, series: str | None = None, progress: Progress = silent, drawn_on: str = ""
+) -> sitk.Image:
     """Read DICOM (a folder, a zip or one file), or a NRRD, NIfTI, MetaImage or TIFF file.
 
-    `series` picks among DICOM series, by number or SeriesInstanceUID. Of the header, the image
-    keeps only the facts of an `Acquisition`.
+    `series` picks among DICOM series, by name, SeriesInstanceUID or rule. Without it, the series
+    with the UID `drawn_on` is taken if it is there. Of the header, the image keeps only the facts
+    of an `Acquisition`.
     """
     path = as_path("The CT", path)
     with memory_explained():
         if is_study(path):
-            with open_series(path, series, part(progress, 0, 0.2)) as chosen:
+            with open_series(path, series, part(progress, 0, 0.2), drawn_on) as chosen:
                 image = chosen.image(part(progress, 0.2, 1))
         else:
             progress(0, "Reading")
@@ -85,7 +88,9 @@ def series_files(path: str | Path, series: str | None = None) -> Iterator[list[P
     """The chosen series' DICOM files in slice order. A zip stays unpacked until the block ends."""
     path = Path(path)
     if not is_study(path):
-        raise EmphysemaSVMError(f"{path} is not DICOM, so DICOM SEG cannot refer to it.")
+        raise EmphysemaSVMError(
+            f"{path} is not DICOM, so a DICOM SEG or RTSTRUCT cannot refer to it."
+        )
     with open_series(path, series) as chosen:
         yield chosen.files
 
@@ -93,10 +98,6 @@ def series_files(path: str | Path, series: str | None = None) -> Iterator[list[P
 def read_image(path: Path, layered: bool = False) -> sitk.Image:
     """Read a file of labels. Only a `layered` one (a segmentation) may have several components."""
     with _decoding(path):
-        if is_dicom(path):  # ITK would stack a SEG's frames, whatever their positions
-            raise EmphysemaSVMError(
-                f"{path} is DICOM, which is not read as labels. Convert it to NRRD or NIfTI."
-            )
         return _nan_as_background(_header(path, layered).image())
 
 

@@ -1,19 +1,22 @@
 """Segments and lung masks as other programs save them."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import count, takewhile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
 
 from EmphysemaSVMLib.anatomy.lung_mask import LungMask, merged
-from EmphysemaSVMLib.core.errors import EmphysemaSVMError, as_path
+from EmphysemaSVMLib.core.classes import RESULT_TAG
+from EmphysemaSVMLib.core.errors import EmphysemaSVMError, as_path, require_type
 from EmphysemaSVMLib.core.grid import check_layout
+from EmphysemaSVMLib.core.segments import Labels
+from EmphysemaSVMLib.io.dicom.contours import read_contours
+from EmphysemaSVMLib.io.dicom.finding import is_dicom
 from EmphysemaSVMLib.io.files import explained
 from EmphysemaSVMLib.io.images import nifti_extensions, read_image
 
@@ -21,37 +24,55 @@ _ORGAN_FILE = re.compile(r"([^.].*?)(\.seg)?\.(nii(\.gz)?|nrrd|nhdr|mha|mhd)", r
 _CARET_LABEL = re.compile(r'<Label [^>]*?Key="(\d+)"[^>]*>(?:<!\[CDATA\[)?(.*?)(?:\]\]>)?</Label>')
 
 
-def read_lung_mask(path: str | Path) -> LungMask:
-    """Read a labelmap, a .seg.nrrd, or a folder with a file for each organ, for `detect`."""
+def read_lung_mask(path: str | Path) -> LungMask | Labels:
+    """Read a labelmap, named segments, or a folder with a file for each organ, for `detect`.
+
+    DICOM contours stay as they are until they meet their CT.
+    """
     path = as_path("The lung mask", path)
-    with explained("read", path):
-        files = sorted(path.iterdir()) if path.is_dir() else None
-    if files is not None:
-        organs = {file: name[1] for file in files if (name := _ORGAN_FILE.fullmatch(file.name))}
-        if not organs:
-            raise EmphysemaSVMError(f"{path} holds no NIfTI, NRRD or MetaImage file of a lung.")
+    if organs := {f: name[1] for f in _children(path) if (name := _ORGAN_FILE.fullmatch(f.name))}:
         return merged(organs, _one_organ)
-    image = read_image(path, layered=True)
-    if names := segment_names(image):
-        return merged(names, partial(segment_mask, image))
+    labels = read_labels(path)
+    if (image := labels.numbered) is None:
+        return labels
+    if labels.names:
+        return merged(labels.names, partial(_segment, image))
     check_layout(image.GetSize(), image.GetNumberOfComponentsPerPixel())
     return LungMask(image, _header_names(path, image))
 
 
-@dataclass(frozen=True)
-class Labels:
-    """Corrected labels: numbered as in labels.nrrd, or segments with names."""
+def read_labels(path: str | Path, classes: Mapping[str, str] | None = None) -> Labels:
+    """Read a labelmap, a .seg.nrrd, an RTSTRUCT or a DICOM SEG, for `measure`.
 
-    names: dict[Any, str]
-    segment: Callable[[Any], sitk.Image]
-    numbered: sitk.Image | None = None
-    """Used if there are no names."""
+    `classes` gives the class, or "skip", for a segment's name or a label's value.
+    """
+    path = as_path("The labels", path)
+    require_type("classes", classes, Mapping | None, "a dictionary from names to classes")
+    assigned = {str(name): str(kind) for name, kind in (classes or {}).items()}
+    with explained("read", path):
+        if path.is_dir() or is_dicom(path):
+            return replace(read_contours(_only_dicom(path)), classes=assigned)
+    image = read_image(path, layered=True)
+    keys = takewhile(image.HasMetaDataKey, (f"Segment{n}_Name" for n in count()))
+    names = dict(enumerate(map(image.GetMetaData, keys)))
+    results = [index for index in names if RESULT_TAG in _field(image, index, "Tags", "")]
+    return Labels(names, lambda index, _: _segment(image, index), image, assigned, results)
 
 
-def read_labels(path: str | Path) -> Labels:
-    """Read an edited labels.nrrd or emphysema.seg.nrrd, for `measure`."""
-    image = read_image(as_path("The labels", path), layered=True)
-    return Labels(segment_names(image), partial(segment_mask, image), image)
+def _children(path: Path) -> list[Path]:
+    with explained("read", path):
+        return sorted(path.iterdir()) if path.is_dir() else []
+
+
+def _only_dicom(path: Path) -> Path:
+    """Archives put each RTSTRUCT or SEG in a folder of its own."""
+    files = [file for file in _children(path) if file.is_file() and is_dicom(file)]
+    if path.is_dir() and len(files) != 1:
+        raise EmphysemaSVMError(
+            f"{path} holds no NIfTI, NRRD or MetaImage file of a lung, nor just one RTSTRUCT or "
+            "SEG. Give the file itself."
+        )
+    return files[0] if files else path
 
 
 def _one_organ(file: Path) -> sitk.Image:
@@ -72,23 +93,18 @@ def _header_names(path: Path, image: sitk.Image) -> dict[int, str]:
     return {int(key): name for key, name in table if int(key) in used}
 
 
-def segment_names(image: sitk.Image) -> dict[int, str]:
-    """By their place in a .seg.nrrd file. A plain labelmap has none."""
-    keys = takewhile(image.HasMetaDataKey, (f"Segment{n}_Name" for n in count()))
-    return dict(enumerate(map(image.GetMetaData, keys)))
+def _field(image: sitk.Image, index: int, name: str, default: object) -> str:
+    key = f"Segment{index}_{name}"
+    return image.GetMetaData(key) if image.HasMetaDataKey(key) else str(default)
 
 
-def segment_mask(image: sitk.Image, index: int) -> sitk.Image:
+def _segment(image: sitk.Image, index: int) -> sitk.Image:
     """One segment of a .seg.nrrd file. Older files give each a layer, and state neither field."""
-
-    def field(name: str, default: int) -> int:
-        key = f"Segment{index}_{name}"
-        return int(image.GetMetaData(key)) if image.HasMetaDataKey(key) else default
-
     try:
-        layered = image.GetNumberOfComponentsPerPixel() > 1
-        layer = sitk.VectorIndexSelectionCast(image, field("Layer", index)) if layered else image
-        return layer == field("LabelValue", 1)
+        layer = image
+        if image.GetNumberOfComponentsPerPixel() > 1:
+            layer = sitk.VectorIndexSelectionCast(image, int(_field(image, index, "Layer", index)))
+        return layer == int(_field(image, index, "LabelValue", 1))
     except (ValueError, TypeError, OverflowError, RuntimeError) as error:
-        name = segment_names(image)[index]
+        name = _field(image, index, "Name", "")
         raise EmphysemaSVMError(f'Segment "{name}" has a bad layer or label value.') from error

@@ -12,6 +12,7 @@ from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.io.files import explained
 
 _MAX_MB = 20
+_NUMBER = re.compile(r"[+-][.,]?\d[\d.,]*(e[+-]?\d+)?%?", re.IGNORECASE | re.ASCII)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -47,11 +48,15 @@ def read_rows(path: Path, key: str) -> list[Row]:
             )
             lines = ((n, [cell.strip() for cell in cells]) for n, cells in enumerate(reader, 1))
             for _, cells in lines:
-                if key in (header := [re.sub(r"[\s-]+", "_", c.casefold()) for c in cells]):
+                if key in (header := [column_name(cell) for cell in cells]):
                     return _rows(path, header, lines)
     except (UnicodeDecodeError, csv.Error) as error:
         raise EmphysemaSVMError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from error
     raise EmphysemaSVMError(f'{path} has no column named "{key}".')
+
+
+def column_name(title: str) -> str:
+    return re.sub(r"[\s-]+", "_", title.casefold())
 
 
 def _rows(path: Path, header: list[str], lines: Iterable[tuple[int, list[str]]]) -> list[Row]:
@@ -84,4 +89,5 @@ def write_to(
 
 
 def _as_cell(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+    is_formula = isinstance(value, str) and value.startswith(_FORMULA_STARTS)
+    return f"'{value}" if is_formula and not _NUMBER.fullmatch(value) else value

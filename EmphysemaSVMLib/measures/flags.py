@@ -67,7 +67,8 @@ def _of_the_chest(scan: Scan, anatomy: Anatomy, by_side: Tally) -> Iterator[Flag
         thirds = ", and thirds are not given" if anatomy.cut_ends and len(scan.hu) > 1 else ""
         yield Flag(
             "lungs_cut_off",
-            f"The lungs go on beyond the scan. The figures are of the part in view{thirds}.",
+            f"The lungs go on beyond the {anatomy.cut_by}. The figures are of the part in view"
+            f"{thirds}.",
         )
     if anatomy.pleural_gas_ml:
         yield Flag(

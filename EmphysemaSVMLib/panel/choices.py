@@ -15,6 +15,7 @@ _NAMES = {
     "kernelCombo": ("rbf", "linear", "polynomial"),
     "searchCombo": ("quick", "paper", "fixed"),
     "fissureCombo": ("right_oblique", "right_horizontal", "left_oblique"),
+    "cohortSeriesCombo": ("", "thinnest", "softest"),
     "figuresCombo": ("main", "subtypes", "volumes", "density", "harmonised"),
 }
 # 0.1.0 saved a choice as its place in these lists, so they never change.

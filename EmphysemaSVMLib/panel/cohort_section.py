@@ -8,6 +8,7 @@ from slicer.i18n import tr as _
 from EmphysemaSVMLib.cohort.batch import run_batch
 from EmphysemaSVMLib.cohort.job import Choices
 from EmphysemaSVMLib.core.progress import Progress
+from EmphysemaSVMLib.panel.choices import chosen
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.model_section import ModelSection
 from EmphysemaSVMLib.panel.runner import Cancelled, threads_kept_running
@@ -29,7 +30,10 @@ class CohortSection:
     def _run(self, progress: Progress) -> None:
         ui = self._ui
         choices = Choices(
-            self._models.model(), slider_value(ui.sensitivitySlider), slider_value(ui.overlapSlider)
+            self._models.model(),
+            slider_value(ui.sensitivitySlider),
+            slider_value(ui.overlapSlider),
+            series=chosen(ui.cohortSeriesCombo) or None,
         )
         out, jobs = ui.cohortOutPath.currentPath, ui.cohortJobsCount.value
         try:
@@ -37,7 +41,10 @@ class CohortSection:
                 batch = run_batch(self._source, out, choices, jobs=jobs, progress=progress)
         except Cancelled:
             raise Cancelled(_("Cancelled. Finished scans are kept: run again to go on.")) from None
-        self._context.runner.say(f"{batch} " + _("Open index.html in the output folder to review."))
+        summary = str(batch).replace("name it in keep_columns=", "rename it")
+        self._context.runner.say(
+            f"{summary} " + _("Open index.html in the output folder to review.")
+        )
 
     def refresh(self) -> None:
         reason = self._models.problem

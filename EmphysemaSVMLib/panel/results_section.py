@@ -6,14 +6,15 @@ import slicer
 from slicer.i18n import tr as _
 
 from EmphysemaSVMLib.core.progress import Progress
+from EmphysemaSVMLib.io.receipts import is_ours
 from EmphysemaSVMLib.panel import results_table
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.findings_view import FindingsView
 from EmphysemaSVMLib.panel.marking_slider import MarkingSlider
 from EmphysemaSVMLib.panel.widgets import ask_folder, may_replace, open_in_editor
-from EmphysemaSVMLib.reports.export import result_files, write_results
+from EmphysemaSVMLib.reports.export import every_result_file, write_results
 from EmphysemaSVMLib.reports.profiles import PLOTS
-from EmphysemaSVMLib.scene import nodes, views
+from EmphysemaSVMLib.scene import nodes, slab, views
 from EmphysemaSVMLib.scene.dicom_sources import dicom_sources, instances_of
 from EmphysemaSVMLib.scene.images import lies_on
 from EmphysemaSVMLib.scene.outputs import Outputs, fill_laa
@@ -71,6 +72,8 @@ class ResultsSection:
         self._keep(outputs)
         views.show(outputs, self._ui.narrowButton.checked)
         views.show_probability(outputs, self._ui.probabilityButton.checked)
+        if slab.shows_slab():  # Its samples follow the slices of the CT on view.
+            slab.show_slab(outputs.volumeNode, True)
 
     def measured(self, outputs: Outputs) -> None:
         self._keep(outputs)
@@ -97,7 +100,7 @@ class ResultsSection:
         views.ensure_in_view(self._volume)
 
     def _show_slab(self, progress: Progress) -> None:
-        views.show_slab(self._ui.slabButton.checked)
+        slab.show_slab(self._volume, self._ui.slabButton.checked)
 
     def _show_laa(self, progress: Progress) -> None:
         visible = self._ui.laaButton.checked
@@ -129,15 +132,19 @@ class ResultsSection:
 
     def _export(self, progress: Progress) -> None:
         ui, outputs = self._ui, self._outputs
-        sources = dicom_sources(self._volume) if ui.dicomSegBox.checked else []
+        sources = (
+            dicom_sources(self._volume) if ui.dicomSegBox.checked or ui.rtstructBox.checked else []
+        )
         folder = ask_folder(_("Export results to"))
-        if outputs and folder and may_replace(result_files(folder)):
+        if outputs and folder and may_replace([*filter(is_ours, every_result_file(folder))]):
             progress(0.5, _("Writing"))
             write_results(
                 outputs.detection,
                 folder,
                 overwrite=True,
                 dicom_sources=sources,
+                dicom_seg=ui.dicomSegBox.checked,
+                rtstruct=ui.rtstructBox.checked,
                 probability=ui.exportProbabilityCheck.checked,
                 laa_hu=_LAA_HU if ui.exportLaaCheck.checked else None,
             )
@@ -157,15 +164,20 @@ class ResultsSection:
         again = _("Detect emphysema again: this needs the last run, which a scene does not save.")
         no_run = "" if self._outputs else again if table else first
         unless("" if table else first, "copyButton")
+        unless("" if self._volume else _("Load a chest CT first."), "slabButton")
         unless("" if segmentation else first, "surfaceButton")
         unless("" if segmentation and summary.model_fingerprint else first, "editButton")
         unless(no_run, "exportButton", "probabilityButton", "histogramButton", "profileButton")
         unless("" if self._node(nodes.LAA) else no_run, "laaButton")
         unless("" if summary.narrow_window_hu else first, "narrowButton")
         from_dicom = bool(instances_of(self._volume))
-        unless("" if from_dicom else _("This CT is not from the DICOM database."), "dicomSegBox")
+        unless(
+            "" if from_dicom else _("This CT is not from the DICOM database."),
+            "dicomSegBox",
+            "rtstructBox",
+        )
         ui.narrowButton.checked = views.has_window(self._volume, summary.narrow_window_hu)
-        ui.slabButton.checked = views.shows_slab()
+        ui.slabButton.checked = slab.shows_slab()
         ui.laaButton.checked = views.shows_laa(self._volume)
         ui.probabilityButton.checked = self._node(nodes.PROBABILITY) is not None
         ui.surfaceButton.checked = bool(

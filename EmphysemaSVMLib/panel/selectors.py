@@ -52,7 +52,8 @@ class Selectors:
         if volume is self._volume:
             return
         self._volume = volume
-        self._ui.dicomSegBox.checked = False  # naming a patient is decided for each one
+        # Naming a patient is decided anew for each one.
+        self._ui.dicomSegBox.checked = self._ui.rtstructBox.checked = False
         if self._settings.by_user:
             if volume is None:
                 self._passed_over = {other.GetID() for other in _cts()}

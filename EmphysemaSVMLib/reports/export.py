@@ -20,50 +20,47 @@ from EmphysemaSVMLib.core.errors import (
 )
 from EmphysemaSVMLib.core.progress import together
 from EmphysemaSVMLib.detection import Detection
-from EmphysemaSVMLib.io.files import check_free, staged, write_json
+from EmphysemaSVMLib.io.files import check_free, remove_ours, staged, write_json
 from EmphysemaSVMLib.reports.overlay import overview
 from EmphysemaSVMLib.reports.report import report
+from EmphysemaSVMLib.reports.rtstruct import write_rtstruct
 from EmphysemaSVMLib.reports.segments import (
     Style,
     bronchus_style,
-    lobe_style,
+    class_styles,
+    lobe_styles,
     nrrd_fields,
-    style_of,
 )
 
 RESULTS = "results.json"
 REPORT = "report.html"
 
-_ALWAYS = (
+SEG, RTSTRUCT = "emphysema.seg.dcm", "emphysema.rtstruct.dcm"
+_LABELMAPS = ("labels", "lungs", "lobes", "airways", "holes")
+_USUAL = (
     RESULTS,
     REPORT,
     "overlay.png",
-    "labels.nrrd",
-    "lungs.nrrd",
-    "airways.nrrd",
-    "holes.nrrd",
     "emphysema.seg.nrrd",
-)
-_SOMETIMES = (
-    "labels.nii.gz",
-    "lungs.nii.gz",
-    "airways.nii.gz",
-    "holes.nii.gz",
-    "lobes.nrrd",
-    "lobes.nii.gz",
     "lobes.seg.nrrd",
     "bronchi.seg.nrrd",
-    "probability.nrrd",
-    "probability.nii.gz",
-    "laa.nrrd",
-    "laa.nii.gz",
-    "emphysema.seg.dcm",
 )
 
 
-def result_files(folder: Path) -> list[Path]:
-    """Every file that `write_results` may replace."""
-    return [folder / name for name in (*_ALWAYS, *_SOMETIMES)]
+def result_files(
+    folder: Path, nifti: bool = False, probability: bool = False, laa: bool = False,
+    dicom_seg: bool = False, rtstruct: bool = False,
+) -> list[Path]:  # fmt: skip
+    """The files that `write_results` may write, given these of its options."""
+    stems = (*_LABELMAPS, *["probability"] * probability, *["laa"] * laa)
+    images = (stem + suffix for stem in stems for suffix in (".nrrd", *[".nii.gz"] * nifti))
+    return [
+        folder / name for name in (*_USUAL, *images, *[SEG] * dicom_seg, *[RTSTRUCT] * rtstruct)
+    ]
+
+
+def every_result_file(folder: Path) -> list[Path]:
+    return result_files(folder, True, True, True, True, True)
 
 
 def write_results(
@@ -73,19 +70,26 @@ def write_results(
     *,
     nifti: bool = False,
     dicom_sources: Sequence[Path] = (),
+    dicom_seg: bool = True,
+    rtstruct: bool = False,
     probability: bool = False,
     laa_hu: float | None = None,
     id: str = "",
 ) -> None:
     """Write every file or none. results.json arrives last, so it marks a finished folder.
 
-    With `dicom_sources`, the CT's own DICOM files, a DICOM SEG is written too. With `laa_hu`, so
-    is the mask of the lung below that value. `id` names the scan in the report and results.json.
+    With `dicom_sources`, the CT's own DICOM files, a DICOM SEG is written too unless `dicom_seg`
+    is false, and an RTSTRUCT if asked for. With `laa_hu`, so is the mask of the lung below that
+    value. `id` names the scan in the report and results.json.
     """
     require_type("The detection", detection, Detection, "what detect() returns")
     folder = as_path("The output folder", folder)
     laa_hu, id = checked_laa(laa_hu), str(id)
-    check_free(result_files(folder), overwrite)
+    dicom_seg = dicom_seg and bool(dicom_sources)
+    if rtstruct and not dicom_sources:
+        raise EmphysemaSVMError("An RTSTRUCT must refer to the CT's files. Give dicom_sources.")
+    wanted = map(bool, (nifti, probability, laa_hu, dicom_seg, rtstruct))
+    check_free(result_files(folder, *wanted), overwrite)
     if nifti:
         _check_nifti(detection)
     with staged(folder, last=RESULTS) as scratch:
@@ -112,15 +116,16 @@ def write_results(
             _write_labels(detection.probability, scratch / "probability", nifti)
         if laa_hu is not None:
             _write_labels(detection.laa(laa_hu), scratch / "laa", nifti)
-        if dicom_sources:
+        if rtstruct:
+            write_rtstruct(detection, dicom_sources, scratch / RTSTRUCT)
+        if dicom_seg:
             require_extra("dicom-seg", "highdicom")
             from EmphysemaSVMLib.reports.dicom_seg import write_dicom_seg
 
-            write_dicom_seg(detection, dicom_sources, scratch / "emphysema.seg.dcm")
+            write_dicom_seg(detection, dicom_sources, scratch / SEG)
         extra = {"id": id or None} | ({} if laa_hu is None else {"laa_mask_hu": laa_hu})
         write_json(detection.results | extra, scratch / RESULTS)
-        for name in _SOMETIMES:  # an earlier run's must not pass for this one's
-            (folder / name).unlink(missing_ok=True)
+        remove_ours(every_result_file(folder))
 
 
 def checked_laa(laa_hu: float | None) -> float | None:
@@ -172,11 +177,10 @@ def _segmentation(detection: Detection, labels: Array, styles: dict[int, Style])
 
 def _segmentations(detection: Detection) -> Iterator[tuple[str, Array, dict[int, Style]]]:
     """Each file of named segments, with its labels and their styles."""
-    anatomy, classes = detection.anatomy, enumerate(detection.model.classes, 1)
-    yield "emphysema", detection.emphysema.labels, {k: style_of(name, k) for k, name in classes}
-    for stem, labels, names, present, style in (
-        ("lobes", anatomy.lobes, anatomy.lobe_names, detection.findings.lobes, lobe_style),
-        ("bronchi", anatomy.bronchi, bronchi.NAMES, anatomy.bronchi_found, bronchus_style),
-    ):
-        if labels is not None and present:
-            yield stem, labels, {k: style(n, k) for k, n in enumerate(names, 1) if n in present}
+    anatomy = detection.anatomy
+    yield "emphysema", detection.emphysema.labels, class_styles(detection)
+    if anatomy.lobes is not None and (styles := lobe_styles(detection)):
+        yield "lobes", anatomy.lobes, styles
+    if anatomy.bronchi is not None and (found := anatomy.bronchi_found):
+        names = enumerate(bronchi.NAMES, 1)
+        yield "bronchi", anatomy.bronchi, {k: bronchus_style(n, k) for k, n in names if n in found}

@@ -7,6 +7,7 @@ from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES
 from EmphysemaSVMLib.anatomy.bronchi import TRACHEA
 from EmphysemaSVMLib.anatomy.user_lobes import lobe_title
 from EmphysemaSVMLib.core.classes import EMPHYSEMA, NORMAL, RESULT_TAG, Colour, describe
+from EmphysemaSVMLib.detection import Detection
 
 _NORMAL_CONTEXT = (
     "Segmentation category and type - 3D Slicer General Anatomy list"
@@ -66,6 +67,16 @@ def lobe_style(name: str, label: int) -> Style:
         )
     entry = f"{_NORMAL_CONTEXT}~{code}~{side}~Anatomic codes - DICOM master list~^^~^^"
     return Style(lobe_title(name), _LOBE_COLOURS[(label - 1) % len(_LOBE_COLOURS)], entry, False)
+
+
+def class_styles(detection: Detection) -> dict[int, Style]:
+    return {label: style_of(name, label) for label, name in enumerate(detection.model.classes, 1)}
+
+
+def lobe_styles(detection: Detection) -> dict[int, Style]:
+    """By label, for the lobes that have figures."""
+    names = enumerate(detection.anatomy.lobe_names, 1)
+    return {k: lobe_style(name, k) for k, name in names if name in detection.findings.lobes}
 
 
 def bronchus_style(name: str, label: int) -> Style:

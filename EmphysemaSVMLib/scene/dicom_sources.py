@@ -1,4 +1,4 @@
-"""The DICOM files that a volume was loaded from, for a DICOM SEG to refer to."""
+"""The DICOM files that a volume was loaded from, for DICOM contours to refer to."""
 
 from pathlib import Path
 
@@ -25,12 +25,12 @@ def dicom_sources(volume: Node) -> list[Path]:
     if not files or not all(file.is_file() for file in files):
         raise EmphysemaSVMError(
             "This CT's files are no longer in the DICOM database. Import them again, or leave the "
-            "DICOM SEG out."
+            "DICOM files out."
         )
     if not all(_begins_a_slice(uid, volume) for uid in (uids[0], uids[-1])):
         raise EmphysemaSVMError(
-            "This CT was moved or cropped after it was loaded, so a DICOM SEG would not fit its "
-            "images. Load it again, or leave the DICOM SEG out."
+            "This CT was moved or cropped after it was loaded, so DICOM contours would not fit "
+            "its images. Load it again, or leave them out."
         )
     return files
 

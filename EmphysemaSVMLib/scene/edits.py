@@ -9,9 +9,9 @@ import vtk
 
 from EmphysemaSVMLib.core.classes import describe
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
-from EmphysemaSVMLib.io.segment_files import Labels
+from EmphysemaSVMLib.core.segments import Labels
 from EmphysemaSVMLib.scene import nodes
-from EmphysemaSVMLib.scene.images import grid_of, ijk_to_ras, image_from_segment, voxels
+from EmphysemaSVMLib.scene.images import ijk_to_ras, image_from_segment, slices_of, voxels
 from EmphysemaSVMLib.scene.nodes import Node, find_output, segments_of
 from EmphysemaSVMLib.scene.segments import is_untouched_result
 
@@ -34,16 +34,17 @@ def drop_stale_lobes(volume: Node, lungs: Node | None) -> None:
         volume.GetScene().RemoveNode(node)
 
 
-def labels_in(node: Node, volume: Node, classes: Sequence[str]) -> sitk.Image | Labels:
+def labels_in(node: Node, volume: Node, classes: Sequence[str]) -> Labels:
     if (shared := _shared_layer(node, volume, classes)) is not None:
         return shared
     names = {key: segment.GetName() for key, segment in segments_of(node).items()}
-    return Labels(names, lambda key: image_from_segment(node, key, volume))
+    return Labels(names, lambda key, _: image_from_segment(node, key, volume))
 
 
-def _shared_layer(node: Node, volume: Node, classes: Sequence[str]) -> sitk.Image | None:
+def _shared_layer(node: Node, volume: Node, classes: Sequence[str]) -> Labels | None:
     """Segments that still share our layer are read at once, in a fraction of the time."""
-    segments, grid = segments_of(node).values(), grid_of(volume)
+    segments, slices = segments_of(node).values(), slices_of(volume)
+    grid = slices.own
     layer, *others = {s.GetRepresentation("Binary labelmap") for s in segments} or {None}
     ours = [(label, describe(name, label).title) for label, name in enumerate(classes, 1)]
     if (
@@ -61,4 +62,5 @@ def _shared_layer(node: Node, volume: Node, classes: Sequence[str]) -> sitk.Imag
         return None
     stored = np.zeros(grid.size[::-1], np.uint8)
     stored[tuple(map(slice, first, last + 1))[::-1]] = voxels(layer)
-    return grid.place(sitk.GetImageFromArray(stored))
+    image = slices.true.place(sitk.GetImageFromArray(slices.to_true(stored)))
+    return Labels({}, lambda *_: image, image, {str(k): name for k, name in enumerate(classes, 1)})

@@ -6,7 +6,7 @@ import vtk
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.reports.table import fissure_title
 from EmphysemaSVMLib.scene import nodes
-from EmphysemaSVMLib.scene.images import lps_of
+from EmphysemaSVMLib.scene.images import lps_of, slices_of
 from EmphysemaSVMLib.scene.nodes import Node
 
 _CLASS = "vtkMRMLMarkupsFiducialNode"
@@ -20,16 +20,18 @@ def adopt(volume: Node, node: Node) -> None:
 
 
 def points_of(volume: Node) -> dict[str, list[list[float]]]:
-    """By label, in the volume's own LPS millimetres."""
+    """By label, in the LPS millimetres of the volume's scan."""
     points: dict[str, list[list[float]]] = {}
     if (node := nodes.find_output(volume, nodes.POINTS)) is None:
         return points
+    slices = slices_of(volume)
     parents = node.GetParentTransformNode(), volume.GetParentTransformNode()
     slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(*parents, to := vtk.vtkGeneralTransform())
     for index in range(node.GetNumberOfControlPoints()):
         if node.GetNthControlPointPositionStatus(index) == node.PositionDefined:
             ras_mm = to.TransformPoint(node.GetNthControlPointPosition(index))
-            points.setdefault(node.GetNthControlPointLabel(index), []).append(lps_of(ras_mm))
+            at = slices.true_point(lps_of(ras_mm))
+            points.setdefault(node.GetNthControlPointLabel(index), []).append(at)
     return points
 
 

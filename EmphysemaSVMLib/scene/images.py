@@ -11,7 +11,7 @@ from vtk.util import numpy_support
 
 from EmphysemaSVMLib.core.arrays import Array, Box
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
-from EmphysemaSVMLib.core.grid import Grid
+from EmphysemaSVMLib.core.grid import Grid, on_grid
 from EmphysemaSVMLib.core.scan import (
     CONTRAST_KEY,
     CT_KERNEL_KEY,
@@ -22,6 +22,7 @@ from EmphysemaSVMLib.core.scan import (
     contrast_of,
 )
 from EmphysemaSVMLib.scene.nodes import Node, segment_named, segments_of
+from EmphysemaSVMLib.scene.slices import Slices
 
 _DICOM_TAGS = {
     THICKNESS_KEY: "0018,0050",
@@ -34,9 +35,10 @@ _SWAP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
 def image_from_volume(node: Node) -> sitk.Image:
-    """In the node's own coordinates, before any parent transform."""
-    _check_volume(node)
-    image = _image(voxels(node.GetImageData()), _to_ras(node))
+    """With its slices where they truly lie, and before any other parent transform."""
+    slices = slices_of(node)
+    stored = slices.to_true(voxels(node.GetImageData()))
+    image = slices.true.place(sitk.GetImageFromArray(stored, isVector=stored.ndim > 3))
     if node.GetAttribute(SYNTHETIC_KEY):
         image.SetMetaData(SYNTHETIC_KEY, "true")
     database = getattr(slicer, "dicomDatabase", None)  # absent without the DICOM module
@@ -56,8 +58,8 @@ def _check_volume(node: Node) -> None:
 
 def revision(node: Node) -> tuple[object, ...]:
     """Changes whenever `image_from_volume` would."""
-    _check_volume(node)
-    return node.GetImageData().GetMTime(), _to_ras(node).tobytes()
+    slices = slices_of(node)
+    return node.GetImageData().GetMTime(), (slices.true, slices.slice_of_plane.tobytes())
 
 
 def painting(segmentation: Node) -> list[object]:
@@ -74,8 +76,9 @@ def painting(segmentation: Node) -> list[object]:
 
 def lies_on(node: Node, grid: Grid) -> bool:
     """False once the volume is cropped or resampled, or a transform is hardened into it."""
-    data, expected = node.GetImageData(), slicer.util.arrayFromVTKMatrix(ijk_to_ras(grid))
-    return bool(data and data.GetDimensions() == grid.size and np.allclose(_to_ras(node), expected))
+    if not node.GetImageData() or (now := grid_of(node)).size != grid.size:
+        return False
+    return np.allclose(*(slicer.util.arrayFromVTKMatrix(ijk_to_ras(own)) for own in (now, grid)))
 
 
 def _to_ras(node: Node) -> Array:
@@ -98,7 +101,11 @@ def image_from_segment(segmentation: Node, segment_id: str, volume: Node) -> sit
     mask.GetImageToWorldMatrix(matrix := vtk.vtkMatrix4x4())
     to_ras = slicer.util.arrayFromVTKMatrix(matrix)
     to_ras[:, 3] = to_ras @ (*mask.GetExtent()[::2], 1)
-    return _image((voxels(mask) != 0).view(np.uint8), to_ras)
+    image, slices = _image((voxels(mask) != 0).view(np.uint8), to_ras), slices_of(volume)
+    if not slices.moved:
+        return image
+    stored = slices.own.stored(on_grid(image, slices.own))
+    return slices.true.place(sitk.GetImageFromArray(slices.to_true(stored)))
 
 
 def fill_volume(node: Node, image: sitk.Image) -> None:
@@ -113,8 +120,18 @@ def give_voxels(node: Node, stored: Array, grid: Grid) -> None:
     node.SetAndObserveImageData(_holding(vtk.vtkImageData(), stored, (0, 0, 0)))
 
 
-def segment_layer(oriented: Array, box: Box, grid: Grid) -> vtk.vtkImageData:
+def fill_over(node: Node, oriented: Array, volume: Node) -> None:
+    """Fill a node with values for each voxel of a volume's scan."""
+    slices = slices_of(volume)
+    give_voxels(node, np.ascontiguousarray(slices.to_own(oriented)), slices.own)
+
+
+def segment_layer(oriented: Array, box: Box, slices: Slices) -> vtk.vtkImageData:
     """A copy of one box of an oriented array, as segments keep their voxels."""
+    grid = slices.own
+    if slices.moved:
+        oriented = grid.orient(slices.to_own(oriented))
+        box = tuple(slice(0, length) for length in oriented.shape)
     layer = slicer.vtkOrientedImageData()
     layer.SetImageToWorldMatrix(ijk_to_ras(grid))
     ends = grid.index_of([s.start for s in box]), grid.index_of([s.stop - 1 for s in box])
@@ -135,7 +152,8 @@ def ijk_to_ras(grid: Grid) -> vtk.vtkMatrix4x4:
     return slicer.util.vtkMatrixFromArray(_SWAP_RAS_LPS @ to_lps)
 
 
-def lps_of(ras_mm: Sequence[float]) -> list[float]:
+def lps_of(ras_mm: Sequence[float] | Array) -> list[float]:
+    """The same turns LPS into RAS."""
     return (_SWAP_RAS_LPS[:3, :3] @ ras_mm).tolist()
 
 
@@ -151,8 +169,20 @@ def _image(array: Array, to_ras: Array) -> sitk.Image:
 
 
 def grid_of(volume: Node) -> Grid:
+    """That of `image_from_volume`."""
+    return slices_of(volume).true
+
+
+def slices_of(volume: Node) -> Slices:
     _check_volume(volume)
-    return _grid(volume.GetImageData().GetDimensions(), _to_ras(volume))
+    own, parent = (
+        _grid(volume.GetImageData().GetDimensions(), _to_ras(volume)),
+        volume.GetParentTransformNode(),
+    )
+    if parent is None or parent.IsLinear():
+        return Slices.of(own, None)
+    warp = parent.GetTransformToParent()
+    return Slices.of(own, lambda lps_mm: lps_of(warp.TransformPoint(lps_of(lps_mm))))
 
 
 def _grid(size: tuple[int, ...], to_ras: Array) -> Grid:

@@ -17,7 +17,7 @@ from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.reports.segments import HOLES, Style, lobe_style, style_of, terminology
 from EmphysemaSVMLib.reports.table import Cell, Table, full_table
 from EmphysemaSVMLib.scene import nodes
-from EmphysemaSVMLib.scene.images import give_voxels, lies_on, segment_layer
+from EmphysemaSVMLib.scene.images import fill_over, lies_on, segment_layer, slices_of
 from EmphysemaSVMLib.scene.nodes import Node, output
 from EmphysemaSVMLib.scene.segments import fill_segmentation
 from EmphysemaSVMLib.scene.summary import write_summary
@@ -71,13 +71,13 @@ def fill_outputs(
     if nodes.find_output(volume, nodes.LAA) and (with_lobes or detection.uncorrected):
         fill_laa(volume, detection)  # the lungs may have changed
     labelmap = output(volume, nodes.LABELMAP, "vtkMRMLLabelMapVolumeNode", labelmap)
-    give_voxels(labelmap, grid.stored(labels), grid)
+    fill_over(labelmap, labels, volume)
     _colour(labelmap, output(volume, "Emphysema colours", "vtkMRMLColorTableNode"), classes)
     table = output(volume, nodes.TABLE, "vtkMRMLTableNode", table)
     fill_table(table, *full_table(detection.findings))
     table.SetAttribute(MODEL_KEY, detection.model.name)
     table.SetAttribute(SENSITIVITY_KEY, f"{detection.emphysema.sensitivity:.2f}")
-    write_summary(table, detection)
+    write_summary(table, detection, slices_of(volume))
     return Outputs(volume, segmentation, labelmap, table, detection, holes, lobes)
 
 
@@ -93,7 +93,7 @@ def _fill(
 ) -> Node:  # fmt: skip
     node = output(volume, role, "vtkMRMLSegmentationNode", chosen)
     node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
-    layer = segment_layer(labels, detection.anatomy.box, detection.scan.grid)
+    layer = segment_layer(labels, detection.anatomy.box, slices_of(volume))
     fill_segmentation(node, layer, styles)
     return node
 

@@ -5,10 +5,10 @@ from scipy import ndimage
 
 from EmphysemaSVMLib.anatomy.user_lobes import lobe_title
 from EmphysemaSVMLib.core.arrays import Array, Mask
-from EmphysemaSVMLib.core.grid import Grid
 from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.reports.table import region_title
 from EmphysemaSVMLib.scene.images import ijk_to_ras
+from EmphysemaSVMLib.scene.slices import Slices
 
 Position = list[float]
 """In the volume's RAS, before any parent transform."""
@@ -17,7 +17,7 @@ _WORST_REGION_MM = 30
 _SAMPLE_MM = 4
 
 
-def worst_places(detection: Detection) -> dict[str, Position]:
+def worst_places(detection: Detection, slices: Slices) -> dict[str, Position]:
     """By title: the emphysema with the most emphysema around it, or else the region's middle."""
     grid, anatomy, findings = detection.scan.grid, detection.anatomy, detection.findings
     spacing_mm = np.array(grid.spacing_mm)
@@ -33,7 +33,7 @@ def worst_places(detection: Detection) -> dict[str, Position]:
             cells = np.transpose(np.unravel_index(at, region.shape))
             scores = -np.square(cells - cells.mean(axis=0)).sum(axis=1)
         cell = np.unravel_index(at[scores.argmax()], region.shape)
-        return _position(grid, grid.index_of(steps * cell + [span.start for span in box]))
+        return _position(slices, grid.index_of(steps * cell + [span.start for span in box]))
 
     regions = {}
     for name, cells in findings.by_side.cells.items():
@@ -47,10 +47,13 @@ def worst_places(detection: Detection) -> dict[str, Position]:
     return {title: place(region) for title, region in regions.items() if region.any()}
 
 
-def bulla_places(detection: Detection) -> list[Position]:
+def bulla_places(detection: Detection, slices: Slices) -> list[Position]:
     grid = detection.scan.grid
-    return [_position(grid, grid.index_at(own.centre_lps_mm)) for own in detection.findings.bullae]
+    return [
+        _position(slices, grid.index_at(own.centre_lps_mm)) for own in detection.findings.bullae
+    ]
 
 
-def _position(grid: Grid, index: list[float] | Array) -> Position:
-    return [round(mm, 3) for mm in ijk_to_ras(grid).MultiplyDoublePoint([*index, 1])[:3]]
+def _position(slices: Slices, index: list[float] | Array) -> Position:
+    ras_mm = ijk_to_ras(slices.own).MultiplyDoublePoint([*slices.own_index(index), 1])
+    return [round(mm, 3) for mm in ras_mm[:3]]

@@ -16,6 +16,7 @@ from EmphysemaSVMLib.scanner.harmonising import AIR_HU
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.nodes import Node
 from EmphysemaSVMLib.scene.places import Position, bulla_places, worst_places
+from EmphysemaSVMLib.scene.slices import Slices
 
 _KEY = "EmphysemaSVM.Summary"
 _BLACK_HU = -1010
@@ -40,15 +41,15 @@ class Summary:
     overlap: float = defaults.OVERLAP
 
 
-def write_summary(table: Node, detection: Detection) -> None:
+def write_summary(table: Node, detection: Detection, slices: Slices) -> None:
     findings = detection.findings
     summary = Summary(
         grade_sentence(findings),
         remarks(findings),
         lobe_sentences(findings),
-        worst_places(detection),
+        worst_places(detection, slices),
         [row[:3] for row in bullae_table(findings)[1]],
-        bulla_places(detection),
+        bulla_places(detection, slices),
         _narrow_window_hu(detection),
         findings.correction is not None,
         detection.model.fingerprint,

@@ -11,13 +11,12 @@ from EmphysemaSVMLib.core.arrays import Box, Floats
 from EmphysemaSVMLib.core.classes import Colour
 from EmphysemaSVMLib.reports.table import region_title
 from EmphysemaSVMLib.scene import nodes
-from EmphysemaSVMLib.scene.images import fill_volume, voxels
+from EmphysemaSVMLib.scene.images import fill_over, slices_of, voxels
 from EmphysemaSVMLib.scene.nodes import Node, find_output, output, segments_of
 from EmphysemaSVMLib.scene.outputs import Outputs
 from EmphysemaSVMLib.scene.summary import summary_of
 
 _LUNG_WINDOW, _LUNG_LEVEL = 1200, -600
-_SLAB_MM = 5
 _ALIGNED = 0.999
 
 
@@ -133,24 +132,6 @@ def has_window(volume: Node | None, window_hu: Sequence[float] | None) -> bool:
     return bool(np.allclose((display.GetWindowLevelMin(), display.GetWindowLevelMax()), window_hu))
 
 
-def show_slab(visible: bool) -> None:
-    """A thin minimum-intensity projection, in every slice view."""
-    for view in slicer.util.getNodesByClass("vtkMRMLSliceNode"):
-        with slicer.util.NodeModify(view):
-            view.SetSlabReconstructionEnabled(visible)
-            if visible:
-                view.SetSlabReconstructionType(vtk.VTK_IMAGE_SLAB_MIN)
-                view.SetSlabReconstructionThickness(_SLAB_MM)
-
-
-def shows_slab() -> bool:
-    return any(
-        view.GetSlabReconstructionEnabled()
-        and view.GetSlabReconstructionType() == vtk.VTK_IMAGE_SLAB_MIN
-        for view in slicer.util.getNodesByClass("vtkMRMLSliceNode")
-    )
-
-
 def jump_to_worst(outputs: Outputs) -> None:
     if position := summary_of(outputs.volumeNode).places.get(region_title("both")):
         _jump(outputs.volumeNode, position, centred=False)
@@ -179,7 +160,7 @@ def show_probability(outputs: Outputs, visible: bool) -> None:
     node.CreateDefaultDisplayNodes()
     display = node.GetDisplayNode()
     display.SetAutoWindowLevel(False)
-    fill_volume(node, outputs.detection.probability)
+    fill_over(node, outputs.detection.emphysema.probability(), volume)
     display.SetWindowLevelMinMax(0, 1)
     display.SetThreshold(0.05, 1.01)
     display.SetApplyThreshold(True)
@@ -207,9 +188,12 @@ def preview(outputs: Outputs, sensitivity: float) -> list[Node]:
     The lobes stay, since no sensitivity moves them.
     """
     labelmap, detection = outputs.labelmapNode, outputs.detection
-    labels = detection.scan.grid.orient(voxels(labelmap.GetImageData()))
-    for box in visible_planes(outputs):
+    stored, slices = voxels(labelmap.GetImageData()), slices_of(outputs.volumeNode)
+    labels = slices.true.orient(slices.to_true(stored))
+    for box in [None] if slices.moved else visible_planes(outputs):
         detection.emphysema.fill(labels, 1 - sensitivity, box)
+    if slices.moved:
+        stored[:] = slices.to_own(labels)
     labelmap.GetImageData().Modified()
     slicer.util.setSliceViewerLayers(label=labelmap, labelOpacity=0.5)
     shown = [n for n in (outputs.segmentationNode, outputs.holesNode) if n.GetDisplayVisibility()]

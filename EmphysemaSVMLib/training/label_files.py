@@ -1,45 +1,46 @@
-"""The segments in a .seg.nrrd file or a plain labelmap."""
+"""The segments of a labels file, each with the class that its name or its cover suggests."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-import numpy as np
 import SimpleITK as sitk
 
-from EmphysemaSVMLib.core.classes import EMPHYSEMA, MAX_CLASSES, NORMAL, RESULT_TAG, recognise
+from EmphysemaSVMLib.core import defaults
+from EmphysemaSVMLib.core.arrays import Array
+from EmphysemaSVMLib.core.classes import EMPHYSEMA, NORMAL, recognise
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.progress import silent
+from EmphysemaSVMLib.core.segments import Labels
+from EmphysemaSVMLib.emphysema.map import EmphysemaMap
+from EmphysemaSVMLib.emphysema.meaning import Cover, whole_labels
 from EmphysemaSVMLib.emphysema.model import bundled_model
-from EmphysemaSVMLib.io.images import read_image
-from EmphysemaSVMLib.io.segment_files import segment_mask, segment_names
+from EmphysemaSVMLib.training.regions import Study
 
 Found = Iterator[tuple[str, str | None, sitk.Image]]
 
 
-def read_segments(path: Path) -> Found:
+def segments_in(labels: Labels, study: Study) -> Found:
     """Each segment's name or label value, the class that this suggests, and its mask."""
-    image = read_image(path, layered=True)
-    return _named(image) if segment_names(image) else _numbered(image, path)
-
-
-def _named(image: sitk.Image) -> Found:
-    for index, name in segment_names(image).items():
-        mask, tags = segment_mask(image, index), f"Segment{index}_Tags"
+    if labels.numbered is not None and not labels.names:
+        yield from _numbered(labels, study)
+    for key, name in labels.names.items():
+        mask = labels.segment(key, study.scan)
         # A result lists every class of its model, found or not; the user left none of them empty.
-        is_result = image.HasMetaDataKey(tags) and RESULT_TAG in image.GetMetaData(tags)
-        if not is_result or sitk.GetArrayViewFromImage(mask).any():
+        if key not in labels.results or sitk.GetArrayViewFromImage(mask).any():
             yield name, recognise(name), mask
 
 
-def _numbered(image: sitk.Image, path: Path) -> Found:
+def _numbered(labels: Labels, study: Study) -> Found:
     """As in labels.nrrd. If nothing is above 2, that is emphysema of no particular subtype."""
-    values = np.unique(sitk.GetArrayViewFromImage(image))
-    values = values[values != 0]
-    if not len(values):
-        raise EmphysemaSVMError(f"The labelmap {path.name} is empty.")
-    if len(values) > MAX_CLASSES or (values % 1).any() or image.GetNumberOfComponentsPerPixel() > 1:
-        raise EmphysemaSVMError(
-            f"{path.name} is not a labelmap: it must hold at most {MAX_CLASSES} whole values."
-        )
-    names = dict(enumerate(bundled_model().classes if values[-1] > 2 else (NORMAL, EMPHYSEMA), 1))
-    for value in map(int, values):
-        yield str(value), names.get(value), image == value
+    stored, values = whole_labels(labels.numbered, study.scan)
+    if not values:
+        raise EmphysemaSVMError("The labelmap is empty, or off the CT.")
+    model, anatomy = bundled_model(), study.anatomy
+
+    def find() -> Array:
+        choices = defaults.SENSITIVITY, defaults.OVERLAP
+        return EmphysemaMap.of(study.scan, anatomy, study.measured, model, *choices, silent).labels
+
+    cover = Cover(study.scan, anatomy, find, examples=True)
+    numbering = model.classes if values[-1] > 2 else (NORMAL, EMPHYSEMA)
+    for value, kind in cover.classes_of(stored, values, numbering, labels.classes).items():
+        yield str(value), kind, study.scan.grid.to_image((stored == value).view("u1"))

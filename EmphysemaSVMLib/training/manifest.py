@@ -1,20 +1,16 @@
 """A spreadsheet of labelled studies, read into regions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from EmphysemaSVMLib.core.classes import canonical, is_certain, may_deny_disease
+from EmphysemaSVMLib.core.classes import SKIP, canonical, is_certain, may_deny_disease
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError, as_path
 from EmphysemaSVMLib.core.progress import Progress, silent
-from EmphysemaSVMLib.io.images import read_ct
-from EmphysemaSVMLib.io.segment_files import read_lung_mask
 from EmphysemaSVMLib.io.sources import ScanFiles
 from EmphysemaSVMLib.io.spreadsheet import Row, read_rows
-from EmphysemaSVMLib.training.label_files import read_segments
+from EmphysemaSVMLib.training.label_files import segments_in
 from EmphysemaSVMLib.training.regions import Region, Segment, Study
-
-_SKIP = "skip"
 
 
 @dataclass(frozen=True)
@@ -35,20 +31,20 @@ class _Classes:
                 f'The class "{doubtful}" would count as a kind of emphysema. '
                 'Call it "normal" if it is that, or else give it a name that denies nothing.'
             )
-        self._assigned = {_key(name): canonical(to) for name, to in assigned.items()}
-        self._spellings = {_SKIP: _SKIP}
+        self.assigned = {_key(name): canonical(to) for name, to in assigned.items()}
+        self._spellings = {SKIP: SKIP}
         self.unused = {_key(name): name for name in assigned}
 
     def of(self, name: str, suggested: str | None) -> str | None:
         self.unused.pop(_key(name), None)
-        chosen = self._assigned.get(_key(name), suggested)
+        chosen = self.assigned.get(_key(name), suggested)
         return chosen and self._spellings.setdefault(_key(chosen), chosen)
 
     def of_row(self, row: Row) -> str | None:
         """What a `class` cell says. Every class but normal is disease, so none is guessed."""
         if not (name := row["class"]):
             return None
-        sure = is_certain(name) or _key(name) == _SKIP
+        sure = is_certain(name) or _key(name) == SKIP
         if not (chosen := self.of(name, canonical(name) if sure else None)):
             raise EmphysemaSVMError(
                 f'{row}: it is not certain whether "{name}" is normal lung or emphysema. Assign it '
@@ -102,20 +98,20 @@ def _checked(row: Row) -> ScanFiles:
 def _read(
     row: Row, job: ScanFiles, whole: str | None, classes: _Classes
 ) -> tuple[list[Region], list[str]]:
-    if whole == _SKIP:
+    if whole == SKIP:
         return [], []
-    lung_mask = read_lung_mask(job.lung_mask) if job.lung_mask else None
-    study = Study(read_ct(job.source, job.series), _spaced(row["subject"]), lung_mask)
-    if whole:
-        return [study.whole(whole)], []
+    files = replace(job, labels=None if whole else row.path("labels")).read(classes.assigned)
+    study = Study(files.image, _spaced(row["subject"]), files.lung_mask)
+    if files.labels is None:
+        return [study.whole(str(whole))], []
     segments, notes = [], []
-    for name, suggested, mask in read_segments(row.path("labels")):
+    for name, suggested, mask in segments_in(files.labels, study):
         if (tissue_class := classes.of(name, suggested)) is None:
             notes.append(
                 f'left out "{name}", which names no class for certain. '
                 f'Assign it with classes={{"{name}": "CLASS"}}.'
             )
-        elif tissue_class != _SKIP:
+        elif tissue_class != SKIP:
             segments.append(Segment(name, tissue_class, mask))
     painted = study.painted(segments)
     if painted.conflicting_voxels:

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from EmphysemaSVMLib.anatomy.anatomy import Anatomy
 from EmphysemaSVMLib.anatomy.finding import anatomy_of
-from EmphysemaSVMLib.anatomy.lung_mask import LungMask
+from EmphysemaSVMLib.anatomy.lung_mask import AnyMask
 from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError, require_type
 from EmphysemaSVMLib.core.grid import on_grid
@@ -71,7 +71,7 @@ class Study:
     """A CT from which to take regions."""
 
     def __init__(
-        self, image: sitk.Image, subject: str = "", lung_mask: sitk.Image | LungMask | None = None
+        self, image: sitk.Image, subject: str = "", lung_mask: AnyMask | None = None
     ) -> None:
         self.scan = scan = Scan.of(image)
         self.digest = hashlib.sha256(scan.hu.data).hexdigest()[:16]

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from EmphysemaSVMLib.core.errors import as_path, require_type
-from EmphysemaSVMLib.io.files import check_free, staged, write_json
+from EmphysemaSVMLib.io.files import check_free, remove_ours, staged, write_json
 from EmphysemaSVMLib.io.spreadsheet import write_rows
 from EmphysemaSVMLib.training.comparison import comparison_table
 from EmphysemaSVMLib.training.figures import STEMS, figures
@@ -33,8 +33,7 @@ def write_report(report: dict[str, Any], folder: str | Path, overwrite: bool = F
         write_json(report, scratch / TRAINING)
         for stem, figure in figures(report):
             figure.savefig(scratch / f"{stem}.png")
-        for file in files:  # an unscored model has no plots, and an earlier one's must not pass
-            file.unlink(missing_ok=True)
+        remove_ours(files)  # A model that could not be scored has no plots.
 
 
 def write_comparison(
@@ -52,3 +51,4 @@ def write_comparison(
             for stem, figure in figures(report):
                 if stem.endswith("contour"):
                     figure.savefig(scratch / f"{cell}_{stem}.png")
+        check_free([folder / plot.name for plot in scratch.glob("*.png")], overwrite)

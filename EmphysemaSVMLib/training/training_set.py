@@ -12,7 +12,6 @@ import numpy as np
 
 from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.core.errors import as_path, require_within
-from EmphysemaSVMLib.io import archive
 from EmphysemaSVMLib.io.archive import Archive, Header
 from EmphysemaSVMLib.scanner.harmonising import Measured
 from EmphysemaSVMLib.training.regions import Crop, Region, checked_regions
@@ -95,7 +94,7 @@ class TrainingSet:
         return _ARCHIVE.to_bytes({"salt": self.salt, "regions": regions}, arrays)
 
     def save(self, path: str | Path) -> None:
-        archive.save(self.to_bytes(), as_path("The training set file", path))
+        _ARCHIVE.save(self.to_bytes(), as_path("The training set file", path))
 
 
 def load_training_set(source: str | Path | bytes) -> TrainingSet:

@@ -45,8 +45,6 @@ def test_no_output_identifies_the_patient_and_no_input_changes(cli, study, tmp_p
 def test_dicom_seg_reads_back_on_its_source_images(cli, study, tmp_path):
     folder, files = study
     assert cli("detect", folder, "--out", tmp_path, "--dicom-seg")[0] == 0
-    mask = ["--lung-mask", tmp_path / "emphysema.seg.dcm"]
-    assert "not read as labels" in cli("detect", folder, "--out", tmp_path / "again", *mask)[2]
     segmentation = hd.seg.segread(tmp_path / "emphysema.seg.dcm")
     sources = sorted(map(pydicom.dcmread, files), key=lambda image: image.ImagePositionPatient[2])
     labels = segmentation.get_pixels_by_source_instance(
@@ -63,7 +61,9 @@ def test_dicom_seg_of_a_real_feet_first_scan(cli, data, tmp_path):
     assert (
         cli("detect", data / "scans" / "LIDC-IDRI_0006", "--out", tmp_path, "--dicom-seg")[0] == 0
     )
-    volume = hd.seg.segread(tmp_path / "emphysema.seg.dcm").get_volume(combine_segments=True)
+    volume = hd.seg.segread(tmp_path / "emphysema.seg.dcm").get_volume(
+        segment_numbers=[1, 2, 3, 4], combine_segments=True
+    )
     labels = sitk.ReadImage(tmp_path / "labels.nrrd")
     found = np.argwhere(volume.array > 1)
     assert len(found) == np.count_nonzero(sitk.GetArrayViewFromImage(labels) > 1)

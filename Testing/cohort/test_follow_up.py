@@ -6,9 +6,7 @@ import pytest
 import SimpleITK as sitk
 
 from EmphysemaSVMLib import EmphysemaSVMError, chest_phantom, run_batch
-from EmphysemaSVMLib.cohort.manifest import scans_listed
-from EmphysemaSVMLib.cohort.visits import followed
-from Testing.cohort.cohorts import contents, table, write_scans
+from Testing.cohort.cohorts import contents, table
 from Testing.io.studies import write_series
 
 MANIFEST = """subject,visit,image,Group,age,status,source,labels
@@ -143,16 +141,3 @@ def test_a_failed_first_visit_has_no_stand_in_and_stale_pages_go(study, out):
     assert not read(out / "change.csv")
     assert "Not compared" in (out / "subjects/007.html").read_text(encoding="utf-8")
     assert sorted(page.name for page in (out / "subjects").iterdir()) == ["007.html", "notes.html"]
-
-
-@pytest.mark.parametrize(
-    ("listed", "ordered"),
-    [("10 9 0.5", "0.5 9 10"), ("2021-01-05 2020-12-31", "2020-12-31 2021-01-05"),
-     ("pre post 1", "pre post 1"), ("2 nan 1", "2 nan 1")],
-)  # fmt: skip
-def test_the_order_of_visits(tmp_path, listed, ordered):
-    rows = "".join(f"s,{visit},a.nrrd\n" for visit in listed.split())
-    (manifest := write_scans(tmp_path, "a.nrrd") / "m.csv").write_text(
-        f"subject,visit,image\n{rows}"
-    )
-    assert [scan.visit for scan in followed(scans_listed(manifest))["s"]] == ordered.split()

@@ -27,12 +27,12 @@ def files(ui, ct, phantom, tmp_path, monkeypatch):
 
 
 def test_the_extra_files_are_written_only_when_ticked(ui, files, phantom, user, tmp_path):
-    extras = {"probability.nrrd", "laa.nrrd", "emphysema.seg.dcm"}
+    extras = {"probability.nrrd", "laa.nrrd", "emphysema.seg.dcm", "emphysema.rtstruct.dcm"}
     click(ui.detectButton)
     user.path = tmp_path / "plain"
     click(ui.exportButton)
     assert not extras & {file.name for file in user.path.iterdir()}
-    for box in (ui.exportProbabilityCheck, ui.exportLaaCheck, ui.dicomSegBox):
+    for box in (ui.exportProbabilityCheck, ui.exportLaaCheck, ui.dicomSegBox, ui.rtstructBox):
         click(box)
     user.path = tmp_path / "all"
     click(ui.exportButton)
@@ -41,7 +41,7 @@ def test_the_extra_files_are_written_only_when_ticked(ui, files, phantom, user, 
     assert {each.ReferencedSOPInstanceUID for each in series.ReferencedInstanceSequence} == {*files}
     ui.volumeSelector.setCurrentNode(add_volume(phantom.image, "From a file"))
     settle()
-    assert not ui.dicomSegBox.checked and not ui.dicomSegBox.enabled
+    assert not ui.dicomSegBox.checked and not ui.rtstructBox.checked and not ui.dicomSegBox.enabled
 
 
 @pytest.mark.parametrize(("mishap", "words"), [("move", "moved"), ("delete", "no longer")])

@@ -13,10 +13,10 @@ def test_a_shared_layer_is_measured_as_its_segments_are(scene, phantom):
     first = logic.detect(volume, sensitivity=0.7)
     node, classes = first.segmentationNode, first.detection.model.classes
     erase_emphysema(volume, slice(0, 60))
-    assert isinstance(labels_in(node, volume, classes), sitk.Image)
+    assert not labels_in(node, volume, classes).names
     at_once = logic.measure(volume)
     node.GetSegmentation().SeparateSegmentLabelmap("paraseptal")
-    assert not isinstance(labels_in(node, volume, classes), sitk.Image)
+    assert labels_in(node, volume, classes).names
     one_by_one = logic.measure(volume).detection
     assert np.array_equal(at_once.detection.emphysema.labels, one_by_one.emphysema.labels)
     assert at_once.detection.results == one_by_one.results

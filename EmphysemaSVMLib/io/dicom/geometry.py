@@ -38,40 +38,50 @@ def in_order(frames: list[Frame], path: Path, same: Callable[[Frame, Frame], boo
 def regular_grid(frames: list[Frame], path: Path) -> tuple[Grid, Array]:
     """The grid for ordered slices, and which of them fills each of its planes."""
     first = frames[0]
-    across, down, normal = _axes(first, path)
-    offsets = np.array([frame.position for frame in frames]) - first.position
-    depths = offsets @ normal
-    if len(frames) > 1:
-        sources = _nearest(depths, first, path)
-        along = offsets[-1] / depths[-1]  # leans away from the normal if the gantry was tilted
-        if np.abs(offsets - np.outer(depths, along)).max() > max(first.pixel_mm):
-            raise EmphysemaSVMError(f"The slices of {path} are not in line. Export one stack.")
-        if np.abs(offsets[-1] - depths[-1] * normal).max() < min(first.pixel_mm) / 10:
-            along = normal
-        step = along * depths[-1] / (len(sources) - 1)
-    elif first.thickness_mm:
-        sources, step = np.zeros(1, int), normal * first.thickness_mm
-    else:
+    axes, size = _axes(first, path), (first.encoding.columns, first.encoding.rows)
+    if len(frames) == 1 and not first.thickness_mm:
         raise EmphysemaSVMError(f"{path} states no spacing: its one slice has no SliceThickness.")
+    direction = tuple(axes.T.ravel().tolist())
+    one = Grid(
+        (*size, 1), first.position, (*first.pixel_mm[::-1], first.thickness_mm or 1), direction
+    )
+    if len(frames) > 1:
+        return stacked(one, np.array([frame.position for frame in frames]), str(path))
+    check_spacing(one)
+    return one, np.zeros(1, int)
+
+
+def stacked(first: Grid, positions: Array, name: str) -> tuple[Grid, Array]:
+    """The same for slices that lie like the `first`, with their first pixels at these places."""
+    across, down, normal = np.reshape(first.direction, (3, 3)).T
+    offsets, pixel_mm = positions - positions[0], first.spacing[:2]
+    depths = offsets @ normal
+    sources = _nearest(depths, first.size[:2], name)
+    along = offsets[-1] / depths[-1]  # This leans away from the normal if the gantry was tilted.
+    if np.abs(offsets - np.outer(depths, along)).max() > max(pixel_mm):
+        raise EmphysemaSVMError(f"The slices of {name} are not in line. Export one stack.")
+    if np.abs(offsets[-1] - depths[-1] * normal).max() < min(pixel_mm) / 10:
+        along = normal
+    step = along * depths[-1] / (len(sources) - 1)
     step_mm = float(np.linalg.norm(step))
-    size = (first.encoding.columns, first.encoding.rows, len(sources))
     direction = tuple(np.column_stack([across, down, step / step_mm]).ravel().tolist())
-    grid = Grid(size, first.position, (*first.pixel_mm[::-1], step_mm), direction)
+    origin = tuple(positions[0].tolist())
+    grid = Grid((*first.size[:2], len(sources)), origin, (*pixel_mm, step_mm), direction)
     check_spacing(grid)
     return grid, sources
 
 
-def _nearest(depths: Array, first: Frame, path: Path) -> Array:
+def _nearest(depths: Array, size: tuple[int, ...], name: str) -> Array:
     """Uneven slices are repeated, not interpolated: averaging would lower noise, and LAA too."""
     gaps, count = np.diff(depths), len(depths)
     if np.abs(depths - np.linspace(0, depths[-1], count)).max() > _EVEN_SHARE * gaps.mean():
         if gaps.max() > max(_MAX_GAP_MM, _MAX_GAP_STEPS * np.quantile(gaps, 0.9, method="lower")):
             raise EmphysemaSVMError(
-                f"{path} has a gap of {gaps.max():.0f} mm with no slices. Export the whole series."
+                f"{name} has a gap of {gaps.max():.0f} mm with no slices. Export the whole series."
             )
-        # Nearly the finest step, so that one close pair does not multiply the volume.
+        # This is nearly the finest step, so that one close pair does not multiply the volume.
         count = round(depths[-1] / np.quantile(gaps, 0.1, method="lower")) + 1
-    check_layout((first.encoding.columns, first.encoding.rows, count), 1)
+    check_layout((*size, count), 1)
     borders = depths[:-1] + gaps / 2 + SAME_POSITION_MM / 10
     return np.searchsorted(borders, np.linspace(0, depths[-1], count))
 

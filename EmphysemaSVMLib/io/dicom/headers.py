@@ -40,11 +40,17 @@ _TAGS = {
         "AcquisitionDateTime", "AcquisitionNumber", "AcquisitionTime", "DerivationDescription",
         "FrameAcquisitionDateTime", "FrameAcquisitionNumber", "FrameType", "SeriesDescription",
         "VolumeBasedCalculationTechnique", "KVP", "Exposure", "ExposureInmAs", "ContrastBolusAgent",
-        "ContrastBolusAgentAdministered",
+        "ContrastBolusAgentAdministered", "FrameOfReferenceUID", "InstanceNumber",
+        "StudyInstanceUID", "TemporalPositionIdentifier", "TemporalPositionIndex",
+        "NominalPercentageOfCardiacPhase", "NominalPercentageOfRespiratoryPhase",
     )
 }  # fmt: skip
 _WANTED = list(_TAGS.values())
 _SLICE_TAGS = ("SliceThickness", "ImagePositionPatient", "Rows")
+_PHASES = (
+    "TemporalPositionIdentifier", "TemporalPositionIndex", "NominalPercentageOfCardiacPhase",
+    "NominalPercentageOfRespiratoryPhase",
+)  # fmt: skip
 _TIMES = {"FrameAcquisitionDateTime": 8, "AcquisitionTime": 0, "AcquisitionDateTime": 8}
 """Each with the length of the date that comes before its time."""
 _CLOCK = re.compile(r"(\d\d):?(\d\d):?(\d\d(?:\.\d+)?)")
@@ -88,6 +94,10 @@ class Frame:
     kvp: float | None
     exposure_mas: float | None
     contrast: str
+    phase: str
+    instance: int
+    study_uid: str
+    frame_uid: str
 
 
 @dataclass(frozen=True)
@@ -199,6 +209,9 @@ def _frames(file: Path, tags: pydicom.FileDataset, stream: BinaryIO) -> tuple[li
                 contrast_of(
                     _hint(own, "ContrastBolusAgentAdministered") or _hint(own, "ContrastBolusAgent")
                 ),
+                "".join(_hint(own, keyword) for keyword in _PHASES),
+                int(n) if (n := _hint(own, "InstanceNumber")).isdecimal() else 0,
+                _hint(own, "StudyInstanceUID"), _hint(own, "FrameOfReferenceUID"),
             )
         )  # fmt: skip
     return frames, "" if frames else other

@@ -2,6 +2,7 @@
 
 import io
 import threading
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 import pydicom
 import SimpleITK as sitk
 from pydicom import encaps, uid
+from pydicom.pixels.decoders.base import get_decoder
 from pydicom.pixels.utils import pixel_array
 
 from EmphysemaSVMLib.core.arrays import Array
@@ -38,14 +40,11 @@ def hounsfield(frame: Frame, path: Path, scratch: Path) -> Array:
 
 def _stored(frame: Frame, path: Path, scratch: Path) -> Array:
     encoding = frame.encoding
-    if encoding.syntax.is_encapsulated and encoding.syntax not in _CODECS:
-        raise EmphysemaSVMError(
-            f"Cannot read {path}: it is compressed as {encoding.syntax.name}. "
-            "Export it uncompressed."
-        )
+    if by_plugin := encoding.syntax.is_encapsulated and encoding.syntax not in _CODECS:
+        _check_plugin(encoding.syntax, path)
     try:
         with explained("read", path):
-            if encoding.syntax.is_deflated:
+            if encoding.syntax.is_deflated or by_plugin:
                 return pixel_array(pydicom.dcmread(frame.file), index=frame.index)
             if not encoding.syntax.is_encapsulated:
                 return _significant(_uncompressed(frame), encoding)
@@ -56,6 +55,17 @@ def _stored(frame: Frame, path: Path, scratch: Path) -> Array:
             return _significant(_decompressed(code, encoding, scratch), encoding)
     except (RuntimeError, ValueError, TypeError, AttributeError):
         raise damage(path, frame.file) from None
+
+
+def _check_plugin(syntax: uid.UID, path: Path) -> None:
+    """pydicom decodes what ITK cannot, if a package for it is installed."""
+    remedy = "Export it uncompressed."
+    with suppress(NotImplementedError):
+        if (decoder := get_decoder(syntax)).is_available:
+            return
+        packages = decoder.missing_dependencies[0].partition("requires ")[2]
+        remedy = f"Install {packages} with pip, or export it uncompressed."
+    raise EmphysemaSVMError(f"Cannot read {path}: it is compressed as {syntax.name}. {remedy}")
 
 
 def _uncompressed(frame: Frame) -> Array:

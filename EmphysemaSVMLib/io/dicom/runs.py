@@ -1,7 +1,7 @@
 """One slice for each position, from a series that may hold several runs of the table."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ Placed = tuple[float, Frame]
 """A slice, after its depth in mm along the normal."""
 
 SAME_POSITION_MM = 0.01
+MAX_SCOUTS = 2  # One is taken from the front, and one from the side.
 _PAUSE_S = 1.5  # between runs; within one, times may be rounded to whole seconds
 _OTHER_PASS_S = 1.0  # the slices of one rotation, whose order is free, are closer in time
 _MAX_OVERLAP_MM = 40  # a few thick slices, or the width of a usual detector
@@ -22,7 +23,7 @@ _MAX_SPARE_SHARE = 1 / 3  # of the slices; a second pass makes half of them spar
 
 def one_pass(slices: list[Placed], path: Path, same: Callable[[Frame, Frame], bool]) -> list[Frame]:
     """In order of depth. Where runs overlap at a join, the first one's slices are kept."""
-    slices = _distinct(sorted(slices, key=lambda placed: placed[0]), same)
+    slices = _distinct(sorted(slices, key=lambda placed: (placed[0], _as_taken(placed[1]))), same)
     kept: list[Placed] = []
     for run in _runs(slices):
         overlap = [depth for depth, _ in run if kept and depth <= kept[-1][0] + SAME_POSITION_MM]
@@ -44,8 +45,55 @@ def one_pass(slices: list[Placed], path: Path, same: Callable[[Frame, Frame], bo
     return [frame for _, frame in kept]
 
 
-def _several(path: Path, evidence: str) -> EmphysemaSVMError:
-    return EmphysemaSVMError(
+def passes(frames: list[Frame]) -> list[list[Frame]]:
+    """The passes through one part of the body that the headers tell apart, or none."""
+    if not all(frame.position and frame.orientation for frame in frames):
+        return []
+    normal, spell = np.cross(*np.reshape(frames[0].orientation, (2, 3))), _spells(frames)
+    depth = {frame: float(normal @ frame.position) for frame in frames}
+    signs: tuple[Callable[[Frame], Hashable], ...] = (
+        lambda frame: frame.phase,
+        lambda frame: frame.acquisition,
+        lambda frame: (frame.ct_kernel, frame.thickness_mm),
+        spell,
+        _rounds(frames).get,
+    )
+    for sign in signs:
+        groups = defaultdict(list)
+        for frame in sorted(frames, key=_as_taken):
+            groups[sign(frame)].append(frame)
+        spans = np.array([np.quantile([depth[f] for f in own], [0, 1]) for own in groups.values()])
+        shared_mm = spans[:, 1].min() - spans[:, 0].max()
+        if (
+            len(groups) > 1
+            and min(map(len, groups.values())) > MAX_SCOUTS
+            and shared_mm > np.ptp(spans, axis=1).min() / 2
+        ):
+            return list(groups.values())
+    return []
+
+
+def _as_taken(frame: Frame) -> tuple[float, str, int, int]:
+    return frame.time_s or 0, frame.acquisition.zfill(12), frame.instance, frame.index
+
+
+def _rounds(frames: list[Frame]) -> dict[Frame, int]:
+    """In the order of their numbers, the slices begin another pass when a position comes again."""
+    rounds, count, seen = {}, 0, set[object]()
+    for frame in sorted(frames, key=lambda frame: (frame.instance, frame.index)):
+        if frame.position in seen:
+            count, seen = count + 1, set()
+        seen.add(frame.position)
+        rounds[frame] = count
+    return rounds
+
+
+class SeveralPasses(EmphysemaSVMError):
+    """A series covers one part of the body more than once."""
+
+
+def _several(path: Path, evidence: str) -> SeveralPasses:
+    return SeveralPasses(
         f"{path} is 4D or holds several acquisitions in one series: {evidence}. "
         "Export one phase or acquisition."
     )
@@ -66,10 +114,15 @@ def _distinct(slices: list[Placed], same: Callable[[Frame, Frame], bool]) -> lis
 
 def _runs(slices: list[Placed]) -> list[list[Placed]]:
     """Slices with one acquisition number and no pause, in order of where each run starts."""
-    times = np.unique([frame.time_s for _, frame in slices if frame.time_s is not None])
-    restarts = times[1:][np.diff(times) > _PAUSE_S]
+    spell = _spells([frame for _, frame in slices])
     runs: dict[tuple[str, int], list[Placed]] = defaultdict(list)
     for depth, frame in slices:
-        spell = int(np.searchsorted(restarts, frame.time_s or 0, "right"))
-        runs[frame.acquisition, spell].append((depth, frame))
+        runs[frame.acquisition, spell(frame)].append((depth, frame))
     return list(runs.values())
+
+
+def _spells(frames: list[Frame]) -> Callable[[Frame], int]:
+    """Gives the number of pauses that came before a slice."""
+    times = np.unique([frame.time_s for frame in frames if frame.time_s is not None])
+    restarts = times[1:][np.diff(times) > _PAUSE_S]
+    return lambda frame: int(np.searchsorted(restarts, frame.time_s or 0, "right"))

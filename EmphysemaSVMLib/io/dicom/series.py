@@ -1,22 +1,26 @@
 """Choosing the one CT series of a study."""
 
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.progress import Progress
 from EmphysemaSVMLib.io.dicom.headers import Frame, Header, read_header
 from EmphysemaSVMLib.io.dicom.quiet import quiet
+from EmphysemaSVMLib.io.dicom.rules import by_rule, is_rule
+from EmphysemaSVMLib.io.dicom.runs import MAX_SCOUTS
+from EmphysemaSVMLib.io.dicom.stacks import Stack, plain, stacks_of
 from EmphysemaSVMLib.io.files import explained
 
 _MAX_LISTED = 12
-_MAX_SCOUTS = 2  # from the front and from the side
 
 
 def choose_series(
-    path: Path, files: list[Path], wanted: str | None, progress: Progress
-) -> list[Frame]:
-    """The slices of the series that is `wanted`, or of the only usable one."""
+    path: Path, files: list[Path], wanted: str | None, drawn_on: str,
+    same: Callable[[Frame, Frame], bool], progress: Progress,
+) -> Stack:  # fmt: skip
+    """The stack that is `wanted`, or that contours were `drawn_on`, or the only usable one."""
     headers: list[Header] = []
     for done, file in enumerate(files):
         progress(done / len(files), "Reading")
@@ -25,12 +29,13 @@ def choose_series(
         if header:
             headers.append(header)
     damaged = [header for header in headers if not header.frames and not header.unusable]
-    usable = _named([header for header in headers if header.frames])
+    usable = list(stacks_of([header for header in headers if header.frames], path, same))
     if not usable:
         raise damage(path, damaged[0].file) if damaged else _nothing_usable(path, headers)
-    if wanted is not None:
-        _check_wanted(path, headers, usable, _plain(str(wanted).strip()))
-    chosen = _pick(path, usable, wanted)
+    wanted = "" if wanted is None else plain(str(wanted).strip())
+    _check_wanted(path, headers, usable, wanted)
+    stack = _pick(path, usable, wanted, drawn_on)
+    chosen = stack.headers
     sound = [header for header in headers if header.frames or header.unusable]
     other_series = {header.series_uid for header in sound} - {chosen[0].series_uid, ""}
     other_folders = {h.file.parent for h in sound} - {h.file.parent for h in chosen}
@@ -49,9 +54,10 @@ def choose_series(
             # A file cut short may have lost some or all of its UID; then its folder tells.
             if header.series_uid == chosen[0].series_uid or header.file.parent not in other_folders:
                 raise damage(path, header.file)
-        elif not wanted:  # a series with no whole file may be the one that was meant
+        elif not wanted or is_rule(wanted) or len(stack.uids) > 1:
+            # A series with no whole file may be the one that was meant, or a slice of it.
             raise damage(path, header.file)
-    return [frame for header in chosen for frame in header.frames]
+    return stack
 
 
 def damage(path: Path, file: Path) -> EmphysemaSVMError:
@@ -71,62 +77,33 @@ def _nothing_usable(path: Path, headers: list[Header]) -> EmphysemaSVMError:
     return EmphysemaSVMError(f"{path} is not a CT that can be measured: {reason}.")
 
 
-def _check_wanted(
-    path: Path, headers: list[Header], usable: dict[str, list[Header]], wanted: str
-) -> None:
+def _check_wanted(path: Path, headers: list[Header], usable: list[Stack], wanted: str) -> None:
     """Say why a series that is there cannot be used."""
-    asked = [h for h in headers if wanted in (h.series_uid, _plain(h.series_number))]
-    if wanted and wanted not in usable and asked and all(header.unusable for header in asked):
+    asked = [h for h in headers if wanted and wanted in (h.series_uid, plain(h.series_number))]
+    if asked and all(h.unusable for h in asked) and all(own.name != wanted for own in usable):
         raise EmphysemaSVMError(
             f"The series asked for in {path} is not a CT that can be measured: {asked[0].unusable}."
         )
 
 
-def _named(headers: list[Header]) -> dict[str, list[Header]]:
-    """By series number. Those that share one become 3-1, 3-2…, since a UID often holds a date."""
-    by_number: dict[str, dict[str, list[Header]]] = defaultdict(lambda: defaultdict(list))
-    numbers: dict[str, str] = {}
-    for header in headers:
-        number = numbers.setdefault(header.series_uid, _plain(header.series_number) or "0")
-        by_number[number][header.series_uid].append(header)
-    return {
-        number if len(series) == 1 else f"{number}-{place}": series[key]
-        for number, series in sorted(by_number.items(), key=lambda item: item[0].zfill(12))
-        for place, key in enumerate(sorted(series), 1)
-    }
-
-
-def _plain(number: str) -> str:
-    return str(int(number)) if number.isdecimal() else number
-
-
-def _pick(path: Path, usable: dict[str, list[Header]], wanted: str | None) -> list[Header]:
-    wanted = "" if wanted is None else _plain(str(wanted).strip())
-    for name, headers in usable.items():
-        if wanted in (name, headers[0].series_uid) if wanted else len(usable) == 1:
-            return headers
-    stacks = [headers for headers in usable.values() if _slice_count(headers) > _MAX_SCOUTS]
-    if not wanted and len(stacks) == 1:
-        return stacks[0]
-    listed = [_describe(name, headers) for name, headers in usable.items()]
+def _pick(path: Path, usable: list[Stack], wanted: str, drawn_on: str) -> Stack:
+    longer = [own for own in usable if own.slice_count > MAX_SCOUTS] or usable
+    if is_rule(wanted):
+        fitting = by_rule(longer, wanted)
+    elif wanted:
+        fitting = [own for own in usable if wanted in (own.name, own.series_name, *own.uids)]
+    else:
+        fitting = [own for own in usable if drawn_on and drawn_on in own.uids] or longer
+    if len(fitting) == 1:
+        return fitting[0]
+    listed = [str(own) for own in usable]
     if len(listed) > _MAX_LISTED:
         listed[_MAX_LISTED:] = [f"and {len(listed) - _MAX_LISTED} more"]
-    problem = f"has no CT series {wanted}" if wanted else f"holds {len(usable)} CT series"
+    problem = f"holds {len(usable)} CT series"
+    if not fitting:
+        problem = f"has no CT series {wanted}"
+    elif len({own.series_name for own in fitting}) == 1:
+        problem = "is 4D or holds several acquisitions in one series"
+    elif wanted:
+        problem = f'has {len(fitting)} CT series that "{wanted}" cannot tell apart'
     raise EmphysemaSVMError(f"{path} {problem}. Pick one with series=: {'; '.join(listed)}.")
-
-
-def _slice_count(headers: list[Header]) -> int:
-    """A slice with no position may be anywhere, so each counts."""
-    frames = [frame for header in headers for frame in header.frames]
-    return len({frame.position or place for place, frame in enumerate(frames)})
-
-
-def _describe(name: str, headers: list[Header]) -> str:
-    first = headers[0].frames[0]
-    count = _slice_count(headers)
-    facts = [
-        f"{count} slice{'s' * (count > 1)}",
-        first.thickness_mm and f"{first.thickness_mm:g} mm",
-        first.ct_kernel and f"CT kernel {first.ct_kernel}",
-    ]
-    return f"{name} ({', '.join(fact for fact in facts if fact)})"

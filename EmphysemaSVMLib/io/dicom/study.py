@@ -15,10 +15,13 @@ from EmphysemaSVMLib.core.scan import (
     CONTRAST_KEY,
     CT_KERNEL_KEY,
     EXPOSURE_KEY,
+    FRAME_KEY,
     KVP_KEY,
     SCANNER_KEY,
+    SERIES_KEY,
     THICKNESS_KEY,
     UNORIENTED_KEY,
+    frame_of,
 )
 from EmphysemaSVMLib.io.dicom.finding import private_folder, study_files
 from EmphysemaSVMLib.io.dicom.geometry import in_order, regular_grid
@@ -33,6 +36,7 @@ _SLICES_PER_THREAD = 12  # between progress reports
 @dataclass(frozen=True)
 class Series:
     path: Path
+    name: str
     frames: list[Frame]
     scratch: Path
     oriented: bool
@@ -66,7 +70,10 @@ class Series:
         grid.place(image)
         middle = self.frames[len(self.frames) // 2]
         thicknesses = [frame.thickness_mm for frame in self.frames if frame.thickness_mm]
+        frame_uid, *others = {frame.frame_uid for frame in self.frames}
         facts = {
+            SERIES_KEY: self.name,
+            FRAME_KEY: "" if others else frame_of(frame_uid),
             SCANNER_KEY: middle.scanner,
             CT_KERNEL_KEY: middle.ct_kernel,
             KVP_KEY: middle.kvp and f"{middle.kvp:g}",
@@ -82,7 +89,9 @@ class Series:
 
 
 @contextmanager
-def open_series(path: Path, wanted: str | None, progress: Progress = silent) -> Iterator[Series]:
+def open_series(
+    path: Path, wanted: str | None, progress: Progress = silent, drawn_on: str = ""
+) -> Iterator[Series]:
     with study_files(path) as files, private_folder() as scratch:
 
         def same(one: Frame, other: Frame) -> bool:
@@ -91,6 +100,6 @@ def open_series(path: Path, wanted: str | None, progress: Progress = silent) -> 
                     hounsfield(one, path, scratch), hounsfield(other, path, scratch)
                 )
 
-        frames = choose_series(path, files, wanted, progress)
-        oriented = all(frame.orientation for frame in frames)
-        yield Series(path, in_order(frames, path, same), scratch, oriented)
+        stack = choose_series(path, files, wanted, drawn_on, same, progress)
+        oriented = all(frame.orientation for frame in stack.frames)
+        yield Series(path, stack.name, in_order(stack.frames, path, same), scratch, oriented)
