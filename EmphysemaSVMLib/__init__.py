@@ -25,7 +25,10 @@ if TYPE_CHECKING:
         read_labels as read_labels,
         read_lung_mask as read_lung_mask,
     )
+    from EmphysemaSVMLib.pairs.pair import Pair as Pair
+    from EmphysemaSVMLib.pairs.pairing import pair as pair
     from EmphysemaSVMLib.reports.export import write_results as write_results
+    from EmphysemaSVMLib.reports.pair_export import write_pair as write_pair
     from EmphysemaSVMLib.training.comparison import compare as compare
     from EmphysemaSVMLib.training.evaluation import evaluate as evaluate
     from EmphysemaSVMLib.training.feature_table import feature_table as feature_table
@@ -60,6 +63,9 @@ else:
         "read_ct": "io.images",
         "read_fissure_points": "io.markups",
         "read_lung_mask": "io.segment_files",
+        "Pair": "pairs.pair",
+        "pair": "pairs.pairing",
+        "write_pair": "reports.pair_export",
         "write_results": "reports.export",
         "compare": "training.comparison",
         "evaluate": "training.evaluation",

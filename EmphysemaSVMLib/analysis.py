@@ -38,9 +38,7 @@ def detect(
     scan = Scan.of(image)
     anatomy = anatomy_of(scan, lung_mask, lobe_names, part(progress, 0.05, 0.45))
     # Each plane's tiles and holes make the map, and the map is measured into findings.
-    found = Detection.of(
-        scan, anatomy, anatomy.measured, model, sensitivity, overlap, part(progress, 0.45, 1)
-    )
+    found = Detection.of(scan, anatomy, model, sensitivity, overlap, part(progress, 0.45, 1))
     if fissure_points is not None:
         found = found.with_fissure_points(fissure_points)
     progress(1, f"Found {found.percent:.1f}% emphysema")

@@ -10,6 +10,7 @@ import SimpleITK as sitk
 from EmphysemaSVMLib.anatomy.anatomy import Anatomy
 from EmphysemaSVMLib.anatomy.mending import FissurePoints, mended
 from EmphysemaSVMLib.core import defaults
+from EmphysemaSVMLib.core.arrays import Mask
 from EmphysemaSVMLib.core.progress import Progress, part, silent
 from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.core.segments import Labels
@@ -20,7 +21,6 @@ from EmphysemaSVMLib.emphysema.meaning import Cover
 from EmphysemaSVMLib.emphysema.model import Model
 from EmphysemaSVMLib.measures.correction import Correction
 from EmphysemaSVMLib.measures.findings import SCHEMA_VERSION, Findings
-from EmphysemaSVMLib.scanner.harmonising import Measured
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,15 +35,15 @@ class Detection:
 
     @classmethod
     def of(
-        cls, scan: Scan, anatomy: Anatomy, measured: Measured, model: Model,
+        cls, scan: Scan, anatomy: Anatomy, model: Model,
         sensitivity: float, overlap: float, progress: Progress,
     ) -> "Detection":  # fmt: skip
         emphysema = EmphysemaMap.of(
-            scan, anatomy, measured, model, sensitivity, overlap, part(progress, 0, 0.8)
+            scan, anatomy, model, sensitivity, overlap, part(progress, 0, 0.8)
         )
         progress(0.8, "Measuring regions")
         found = emphysema.labels, emphysema.holes, model.classes, emphysema.tiles.harmonised
-        return cls(scan, anatomy, emphysema, Findings.of(scan, anatomy, measured, *found))
+        return cls(scan, anatomy, emphysema, Findings.of(scan, anatomy, *found))
 
     @property
     def percent(self) -> float:
@@ -114,9 +114,7 @@ class Detection:
         """The same scan and anatomy under another model."""
         found = self.uncorrected or self
         choices = found.emphysema.sensitivity, found.emphysema.overlap
-        return Detection.of(
-            found.scan, found.anatomy, found.findings.measured, model, *choices, progress
-        )
+        return Detection.of(found.scan, found.anatomy, model, *choices, progress)
 
     def with_fissure_points(self, points: FissurePoints) -> "Detection":
         """The lobes and their figures, with borders through a user's points in LPS millimetres.
@@ -133,6 +131,19 @@ class Detection:
             self, anatomy=anatomy, findings=findings, uncorrected=self.uncorrected and found
         )
 
+    def breathed_out(self) -> "Detection":
+        """The same, known to be a breath out. It then has a flag, and no grade."""
+        scan = replace(self.scan, expiration=True)
+        return replace(self, scan=scan, findings=replace(self.findings, scan=scan))
+
+    def within(self, lungs: Mask) -> "Detection":
+        """The figures of the part of the lungs that another scan shows too."""
+        anatomy, emphysema = self.anatomy.within(lungs, "other scan"), self.emphysema
+        emphysema = replace(emphysema, edited=emphysema.labels * lungs)
+        marked = emphysema.labels, emphysema.holes, self.model.classes, emphysema.tiles.harmonised
+        findings = Findings.of(self.scan, anatomy, *marked)
+        return replace(self, anatomy=anatomy, emphysema=emphysema, findings=findings)
+
     def corrected(self, labels: sitk.Image | Labels) -> "Detection":
         """Every figure, measured on a user's labels in place of the model's."""
         found, classes = self.uncorrected or self, self.model.classes
@@ -145,9 +156,7 @@ class Detection:
         findings = found.findings.relabelled(after, emphysema.holes)
         if correction.lung_removed_ml:
             anatomy, marked = anatomy.within(after > 0), (after, emphysema.holes, classes)
-            findings = Findings.of(
-                found.scan, anatomy, findings.measured, *marked, emphysema.tiles.harmonised
-            )
+            findings = Findings.of(found.scan, anatomy, *marked, emphysema.tiles.harmonised)
         added = np.unique(after[after != before]).tolist()
         painted = tuple(classes[label - 1] for label in added if label > 1)
         findings = replace(findings, correction=correction, painted=painted)

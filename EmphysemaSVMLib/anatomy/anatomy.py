@@ -66,15 +66,15 @@ class Anatomy:
     def airways(self) -> Mask:
         return np.zeros(self.sides.shape, bool) if self.bronchi is None else self.bronchi > 0
 
-    def within(self, lungs: Mask) -> "Anatomy":
-        """What is left by a user's labels. A part of the lungs has none of our lobes."""
+    def within(self, lungs: Mask, by: str = "labels") -> "Anatomy":
+        """What is left `by` a user's labels, say. A part of the lungs has none of our lobes."""
         lobes = None if self.lobes is None else self.lobes * lungs
         kept = replace(self, sides=self.sides * lungs, lobes=lobes)
         steps = np.ceil(_CELL_MM / np.array(self.grid.spacing_mm)).astype(int)
         cells = tuple(slice(s.start, s.stop, n) for s, n in zip(self.box, steps, strict=True))
         spacing_mm = tuple(steps * self.grid.spacing_mm)
-        kept = kept.covering(kept.sides[cells], self.sides[cells], spacing_mm, "labels")
-        if kept.cut_by != "labels" or not self.chest:
+        kept = kept.covering(kept.sides[cells], self.sides[cells], spacing_mm, by)
+        if kept.cut_by != by or not self.chest:
             return kept
         return replace(
             kept, lobes=None, lobe_names=(), missing_lobes=(), fissures={}, chest=None, mended={},

@@ -15,6 +15,7 @@ def configure(parser: ArgumentParser) -> None:
     add("--lung-mask", type=Path, metavar="FILE", help="your own lung or lobe mask")
     about = "a markups file of points that the lobes' borders must run through"
     add("--fissure-points", type=Path, metavar="FILE", help=about)
+    add("--expiration", action="store_true", help="the scan is a breath out, and gets no grade")
     add("--id", default="", help="what the report and results.json call this scan")
     add("--overwrite", action="store_true", help="replace earlier results in DIR")
     options.add_detection(parser)
@@ -25,7 +26,12 @@ def run(arguments: Namespace, labels: Path | None = None) -> None:
     from EmphysemaSVMLib.io.sources import ScanFiles
 
     job = ScanFiles(
-        arguments.input, arguments.series, arguments.lung_mask, labels, arguments.fissure_points
+        arguments.input,
+        arguments.series,
+        arguments.lung_mask,
+        labels,
+        arguments.fissure_points,
+        arguments.expiration,
     )
     choices, model = options.choices_from(arguments), options.model_file(arguments)
     with progress_bar() as progress:

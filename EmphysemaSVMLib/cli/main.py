@@ -15,6 +15,7 @@ from EmphysemaSVMLib.cli import (
     features,
     measure,
     model,
+    pair,
     train,
 )
 from EmphysemaSVMLib.cli.terminal import in_options
@@ -22,7 +23,7 @@ from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.memory import memory_explained
 from EmphysemaSVMLib.core.version import __version__
 
-_COMMANDS = (demo, detect, measure, batch, train, compare, evaluate, features, model)
+_COMMANDS = (demo, detect, measure, pair, batch, train, compare, evaluate, features, model)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -44,7 +44,7 @@ def model_file(arguments: Namespace) -> Path:
     return arguments.model or bundled_path(arguments.kernel)
 
 
-def add_detection(parser: ArgumentParser) -> None:
+def add_marking(parser: ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument(
         "--sensitivity",
@@ -58,6 +58,10 @@ def add_detection(parser: ArgumentParser) -> None:
         default=defaults.OVERLAP,
         help="of neighbouring tiles, from 0 to 0.9 (default: %(default)s)",
     )
+
+
+def add_detection(parser: ArgumentParser) -> None:
+    add_marking(parser)
     parser.add_argument("--nifti", action="store_true", help="also write the labels as NIfTI")
     parser.add_argument(
         "--dicom-seg", action="store_true", help="also write a DICOM SEG, which names the patient"

@@ -18,6 +18,7 @@ from EmphysemaSVMLib.cohort.store import (
     EARLIER,
     FAILED,
     OK,
+    PAIRS,
     PENDING,
     RECORD,
     SCANS,
@@ -25,10 +26,12 @@ from EmphysemaSVMLib.cohort.store import (
     WORKSPACE,
     Record,
     Slot,
+    failed_scans,
     is_output,
 )
 from EmphysemaSVMLib.cohort.summary import publish
 from EmphysemaSVMLib.cohort.table import Entry
+from EmphysemaSVMLib.cohort.visits import Pairing, breaths, followed
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError, as_path, require_type, require_within
 from EmphysemaSVMLib.core.progress import Progress, in_threads, part, silent
 from EmphysemaSVMLib.emphysema.model import bundled_model
@@ -107,19 +110,22 @@ def run_batch(
     require_type("keep_columns", keep_columns, tuple | list, "a list of names")
     progress(0, "Listing the scans")
     scans = _scans(source, out, keep_columns)
-    slots = in_threads(
-        lambda scan: Slot.of(scan, choices, out),
-        scans,
+    pairings = [*breaths(scans), *(each for own in followed(scans).values() for each in own)]
+    works: list[Member | Pairing] = [*scans, *pairings]
+    everything = in_threads(
+        lambda work: Slot.of(work, choices, out),
+        works,
         part(progress, 0, 0.01),
         "Looking for earlier results",
     )
-    mine = slots[number - 1 :: shards]
+    slots, pairs = everything[: len(scans)], everything[len(scans) :]
+    mine = [*slots[number - 1 :: shards], *pairs[number - 1 :: shards]]
     with explained("read", source):
         _check_inputs_safe(out, slots, others if source.is_dir() else [source, *others])
     _check_ours(out, slots, mine)
-    with claimed(out, slots, (number, shards)):
+    with claimed(out, everything, (number, shards)):
         scratch = _prepare(out, slots, mine, (number, shards))
-        done = _run(slots, mine, out, scratch, choices, jobs, overwrite, progress)
+        done = _run(everything, mine, out, scratch, choices, jobs, overwrite, progress)
     return replace(done, left_out=scans[0].left_out)
 
 
@@ -128,26 +134,33 @@ def _run(
     choices: Choices, jobs: int, overwrite: bool, progress: Progress,
 ) -> Batch:  # fmt: skip
     todo = [slot for slot in mine if overwrite or slot.state().status != OK]
+    scans = [slot for slot in todo if not slot.pairing]
     kept: list[bool] = []
     failures: dict[str, str] = {}
 
     def process(slot: Slot, worker: Worker) -> None:
-        kept.append(slot.vacate(overwrite))
+        kept.append(slot.vacate(overwrite) and not slot.pairing)
         if reason := worker.run(slot):
-            failures[slot.scan.id] = reason = shareable(reason, slot)
+            failures[slot.title] = reason = shareable(reason, slot)
             slot.vacate(overwrite=True)
             slot.mark(Record(slot.key, FAILED, reason))
             slot.sweep()
 
     publish(slots, out, scratch, keep=not overwrite)
     try:
-        in_workers(process, todo, choices, jobs, part(progress, 0.01, 1))
+        half_way = 0.01 + 0.99 * len(scans) / max(3 * len(todo) - 2 * len(scans), 1)
+        in_workers(process, scans, choices, jobs, part(progress, 0.01, half_way))
+        lost = failed_scans(slots)
+        pairs = [slot for slot in todo if slot.pairing and not slot.needs(lost)]
+        in_workers(process, pairs, choices, jobs, part(progress, half_way, 1))
     finally:
         for slot in todo:
             slot.sweep()
         rows = publish(slots, out, scratch)
-    in_order = {slot.scan.id: failures[slot.scan.id] for slot in todo if slot.scan.id in failures}
-    return Batch(rows, in_order, len(todo) - len(failures), len(mine) - len(todo), sum(kept))
+    in_order = {slot.title: failures[slot.title] for slot in todo if slot.title in failures}
+    computed = sum(slot.title not in failures for slot in scans)
+    reused = sum(not slot.pairing for slot in mine) - len(scans)
+    return Batch(rows, in_order, computed, reused, sum(kept))
 
 
 def _scans(source: Path, out: Path, keep_columns: Sequence[str]) -> list[Member]:
@@ -177,7 +190,7 @@ def _check_inputs_safe(out: Path, slots: list[Slot], others: list[Path]) -> None
             )
         files += [*every_result_file(slot.folder), slot.folder / RECORD, slot.folder / THUMBNAIL]
     inputs = [*others, *(path for slot in slots for path in slot.scan.job.paths)]
-    folders = [out / SCANS, out / WORKSPACE]
+    folders = [out / SCANS, out / PAIRS, out / WORKSPACE]
     with explained("write to", out):  # an empty one may fill meanwhile, from another shard
         is_ours = not any(out.glob("*")) or is_output(out)
     check_apart(files, inputs, folders, earlier=out if is_ours else None)
@@ -197,7 +210,8 @@ def _prepare(out: Path, slots: list[Slot], mine: list[Slot], shard: tuple[int, i
     workspace, in_use = out / WORKSPACE, {folded(slot.folder.name) for slot in slots}
     with explained("write to", out):
         for slot in mine:
-            slot.adopt(in_use)
+            if not slot.pairing:
+                slot.adopt(in_use)
             slot.sweep()
         for leftover in filter(Path.is_dir, workspace.iterdir()) if shard[1] == 1 else ():
             shutil.rmtree(leftover, ignore_errors=True)

@@ -1,14 +1,15 @@
-"""One scan, from its files to its result folder."""
+"""One scan or one pair, from its files to its result folder."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from EmphysemaSVMLib.analysis import detect
+from EmphysemaSVMLib.anatomy.finding import anatomy_of
 from EmphysemaSVMLib.core import defaults
 from EmphysemaSVMLib.core.errors import require_extra, require_type
 from EmphysemaSVMLib.core.progress import Progress, part, silent
+from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.emphysema.model import Model
 from EmphysemaSVMLib.io.dicom.rules import checked_rule
@@ -16,6 +17,7 @@ from EmphysemaSVMLib.io.files import check_apart, check_free, explained
 from EmphysemaSVMLib.io.images import series_files
 from EmphysemaSVMLib.io.receipts import is_ours
 from EmphysemaSVMLib.io.sources import ScanFiles
+from EmphysemaSVMLib.pairs.pair import Pair
 from EmphysemaSVMLib.reports.export import (
     RESULTS,
     checked_laa,
@@ -23,6 +25,7 @@ from EmphysemaSVMLib.reports.export import (
     result_files,
     write_results,
 )
+from EmphysemaSVMLib.reports.pair_export import PAIR, pair_files, write_pair
 
 
 @dataclass(frozen=True)
@@ -88,11 +91,39 @@ def run_job(
     return detection
 
 
-def detected(job: ScanFiles, choices: Choices, progress: Progress) -> Detection:
+def run_pair(
+    first: ScanFiles, second: ScanFiles, choices: Choices, folder: Path, overwrite: bool = False,
+    progress: Progress = silent, other_inputs: Sequence[Path] = (), id: str = "",
+) -> Pair:  # fmt: skip
+    """Two breaths if only the second is a breath out, and otherwise two visits."""
+    with explained("write to", folder):
+        earlier = folder if (folder / PAIR).is_file() else None
+    check_free(pair_files(folder), overwrite, [*first.paths, *second.paths, *other_inputs], earlier)
+    one = detected(first, choices, part(progress, 0, 0.35))
+    other = detected(
+        replace(second, fissure_points=None), choices, part(progress, 0.35, 0.65), False
+    )
+    found = Pair.of(
+        one, other, second.expiration and not first.expiration, part(progress, 0.65, 0.9)
+    )
+    progress(0.9, "Writing")
+    write_pair(found, folder, overwrite, id=id)
+    return found
+
+
+def detected(job: ScanFiles, choices: Choices, progress: Progress, lobes: bool = True) -> Detection:
     job = replace(job, series=job.series or choices.series)
-    files = job.read(choices.classes, part(progress, 0, 1 / 3))
-    found = detect(
-        files.image, choices.model, files.lung_mask, fissure_points=files.fissure_points,
-        sensitivity=choices.sensitivity, overlap=choices.overlap, progress=part(progress, 1 / 3, 1),
-    )  # fmt: skip
-    return found.corrected(files.labels) if files.labels else found
+    files = job.read(choices.classes, part(progress, 0, 0.3))
+    scan, points, mask, labels = (
+        Scan.of(files.image, job.expiration),
+        files.fissure_points,
+        files.lung_mask,
+        files.labels,
+    )
+    del files  # The scan has its own copy of the voxels.
+    anatomy = anatomy_of(scan, mask, None, part(progress, 0.3, 0.65), lobes)
+    marking = choices.model, choices.sensitivity, choices.overlap
+    found = Detection.of(scan, anatomy, *marking, part(progress, 0.65, 1)).with_fissure_points(
+        points
+    )
+    return found.corrected(labels) if labels else found

@@ -1,18 +1,36 @@
 """Reading a cohort from a spreadsheet."""
 
+import re
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from EmphysemaSVMLib.cohort.columns import carried
 from EmphysemaSVMLib.cohort.identities import may_identify
 from EmphysemaSVMLib.cohort.inputs import stem
-from EmphysemaSVMLib.cohort.members import Member, folded
+from EmphysemaSVMLib.cohort.members import EXPIRATION, INSPIRATION, Member, folded
+from EmphysemaSVMLib.core.classes import words_of
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.io.sources import ScanFiles
-from EmphysemaSVMLib.io.spreadsheet import column_name, read_rows
+from EmphysemaSVMLib.io.spreadsheet import Row, column_name, read_rows
 
-_READ = ("id", "subject", "visit", "image", "series", "lung_mask", "labels", "fissure_points")
+_PHASES = {
+    "": "",
+    INSPIRATION: r"i|in|ins|insp|inspir(ation|atory)|inhal(e|ation)|breath in|tlc",
+    EXPIRATION: r"e|ex|out|exp|expir(ation|atory)|exhal(e|ation)|breath out|rv|frc",
+}
+_READ = (
+    "id",
+    "subject",
+    "visit",
+    "phase",
+    "image",
+    "series",
+    "lung_mask",
+    "labels",
+    "fissure_points",
+)
 
 
 def scans_listed(manifest: Path, keep_columns: Collection[str] = ()) -> list[Member]:
@@ -34,13 +52,32 @@ def scans_listed(manifest: Path, keep_columns: Collection[str] = ()) -> list[Mem
             former = " ".join(filter(None, [row["image"].replace("\\", "/"), row["series"]]))
         if pseudonymous:
             name = given or f"row-{row.line}"
-        if given and row["visit"] and not row["id"]:
-            name = f"{given}_{row['visit']}"
-        former = name if given in seen else given or former  # one visit inherits the folder
+        phase = _phase(row)
+        if given and not row["id"]:
+            name = "_".join(filter(None, [given, row["visit"], phase]))
+        former = name if given in seen else given or former  # One visit inherits the folder.
         seen |= {given} - {""}
-        facts = tuple((carried(column), row[column]) for column in others)
-        job = ScanFiles.listed(row, corrected=True)
         scans.append(
-            Member(name, job, str(row), former, row["subject"], row["visit"], facts, left_out)
+            Member(
+                id=name,
+                job=replace(ScanFiles.listed(row, corrected=True), expiration=phase == EXPIRATION),
+                origin=str(row),
+                former_id=former,
+                subject=row["subject"],
+                visit=row["visit"],
+                phase=phase,
+                facts=tuple((carried(column), row[column]) for column in others),
+                left_out=left_out,
+            )
         )
     return scans
+
+
+def _phase(row: Row) -> str:
+    for phase, words in _PHASES.items():
+        if re.fullmatch(words, words_of(row["phase"])):
+            return phase
+    raise EmphysemaSVMError(
+        f'{row} has the phase "{row["phase"]}". Write inspiration or expiration, or rename the '
+        "column if it means something else."
+    )

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.io.sources import ScanFiles
 
+INSPIRATION, EXPIRATION = "inspiration", "expiration"
+
 _PORTABLE = re.compile(r"\w([\w.-]{0,62}[\w-])?", re.ASCII)
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)  # on Windows
 
@@ -27,6 +29,9 @@ class Member:
     """The manifest's other cells, by their columns in cohort.csv."""
     left_out: tuple[str, ...] = ()
     """The manifest's columns that may identify a patient, and so are not among those."""
+
+    phase: str = ""
+    """INSPIRATION, EXPIRATION, or empty if the manifest does not say."""
 
     @property
     def shown_id(self) -> str:
@@ -61,5 +66,5 @@ def check_distinct(scans: Iterable[Member]) -> None:
             raise EmphysemaSVMError(
                 f'{first.origin} and {scan.origin} have the same ID, "{scan.id}"{case}. '
                 'Give each scan its own in a manifest\'s "id" column, '
-                'or a "visit" beside its "subject".'
+                'or a "visit" or "phase" beside its "subject".'
             )

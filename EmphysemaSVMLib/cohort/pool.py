@@ -142,7 +142,10 @@ def in_workers(
         while waiting:
             done = len(slots) - len(waiting)
             fraction = (done + sum(worker.fraction for worker in workers)) / len(slots)
-            progress(min(fraction, 1), f"{done} of {len(slots)} scans done")
+            progress(
+                min(fraction, 1),
+                f"{done} of {len(slots)} {'pairs' if slots[0].pairing else 'scans'} done",
+            )
             finished, waiting = wait(waiting, HEARTBEAT_S)
             for future in finished:
                 future.result()

@@ -6,6 +6,13 @@ from EmphysemaSVMLib.cohort.inputs import stem
 from EmphysemaSVMLib.cohort.store import Slot
 from EmphysemaSVMLib.io.inputs import files_of, real
 
+_ROLES = {
+    "fissure_points": "the fissure points",
+    "labels": "the labels file",
+    "lung_mask": "the lung mask",
+    "source": "the image",
+}
+
 
 def shareable(reason: str, slot: Slot) -> str:
     """Inputs are called by their role. A name stays only where it is the scan's ID anyway."""
@@ -21,13 +28,9 @@ def shareable(reason: str, slot: Slot) -> str:
 
 def _roles(slot: Slot) -> dict[str, str]:
     """By each way that a message may spell an input."""
-    job = slot.scan.job
+    jobs = [slot.scan.job, *([slot.pairing.first.job] if slot.pairing else [])]
     words: dict[str, str] = {}
-    roles = (
-        (job.labels, "the labels file"),
-        (job.lung_mask, "the lung mask"),
-        (job.source, "the image"),
-    )
+    roles = [(getattr(job, name), role) for job in jobs for name, role in _ROLES.items()]
     for path, role in roles:
         for file in files_of(path) if path else ():
             said = role if file == path else f"a file of {role}"

@@ -1,11 +1,11 @@
-"""One scan's folder in a batch's output, and its record of what is finished.
+"""One scan's or pair's folder in a batch's output, and its record of what is finished.
 
 Every step here may be cut short, and is completed by taking it again.
 """
 
 import json
 import shutil
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import asdict, dataclass, field, fields
 from itertools import count
 from pathlib import Path
@@ -14,13 +14,14 @@ from typing import Any
 from EmphysemaSVMLib.cohort.inputs import stamp
 from EmphysemaSVMLib.cohort.job import Choices
 from EmphysemaSVMLib.cohort.members import Member, digest, folded, folder_name
+from EmphysemaSVMLib.cohort.visits import Pairing
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.version import __version__
 from EmphysemaSVMLib.io.files import explained, staged, write_json
 from EmphysemaSVMLib.io.receipts import RECEIPT, is_ours
 
 OK, FAILED, PENDING = "ok", "failed", "pending"
-SCANS, EARLIER, WORKSPACE = "scans", "earlier", ".batch"
+SCANS, PAIRS, EARLIER, WORKSPACE = "scans", "pairs", "earlier", ".batch"
 RECORD, THUMBNAIL = "batch.json", "thumbnail.jpg"
 _SCRATCH = ".unfinished-*"
 
@@ -46,19 +47,37 @@ class Slot:
     scan: Member
     folder: Path
     key: str
+    pairing: Pairing | None = None
+    """If the folder is that of a pair. `scan` is then its second."""
 
     @classmethod
-    def of(cls, scan: Member, choices: Choices, out: Path) -> "Slot":
-        job, model = scan.job, choices.model
+    def of(cls, work: Member | Pairing, choices: Choices, out: Path) -> "Slot":
+        scans, model = (
+            (work.first, work.second) if isinstance(work, Pairing) else (work,),
+            choices.model,
+        )
         settings: dict[str, Any] = {f.name: getattr(choices, f.name) for f in fields(choices)}
         settings["model"] = model.fingerprint
-        inputs = [(str(path), stamp(path, out)) for path in job.paths]
-        roles = [job.series, bool(job.lung_mask), scan.id]  # the results state their ID
+        # The results state their ID, so that counts too.
+        inputs = [(own.id, own.job, [stamp(path, out) for path in own.job.paths]) for own in scans]
         key = (
             f"{model.detector.kernel.name}_sensitivity-{choices.sensitivity:g}"
-            f"_overlap-{choices.overlap:g}_{digest([__version__, settings, roles, inputs])}"
+            f"_overlap-{choices.overlap:g}_{digest([__version__, settings, inputs])}"
         )
-        return cls(scan, out / SCANS / scan.folder_name, key)
+        if isinstance(work, Member):
+            return cls(work, out / SCANS / work.folder_name, key)
+        folder = (
+            out / PAIRS / ("breaths" if work.of_breaths else "visits") / work.second.folder_name
+        )
+        return cls(work.second, folder, key, work)
+
+    @property
+    def title(self) -> str:
+        return f"{self.pairing.first.id} with {self.scan.id}" if self.pairing else self.scan.id
+
+    def needs(self, ids: Set[str]) -> bool:
+        """Whether it is a pair with one of these scans."""
+        return self.pairing is not None and bool({self.pairing.first.id, self.scan.id} & {*ids})
 
     def state(self) -> Record:
         """Pending, unless the record is of these inputs and settings and its files are there."""
@@ -123,3 +142,7 @@ class Slot:
                 return Record(**json.loads((self.folder / RECORD).read_bytes()))
             except (FileNotFoundError, ValueError, TypeError):
                 return Record()
+
+
+def failed_scans(slots: Iterable[Slot]) -> set[str]:
+    return {own.scan.id for own in slots if not own.pairing and own.state().status == FAILED}

@@ -4,10 +4,11 @@ import csv
 import io
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from EmphysemaSVMLib.cohort.follow_up import CHANGE_COLUMNS, Visit, change_rows
+from EmphysemaSVMLib.cohort.follow_up import CHANGE_COLUMNS, Comparison, Visit
 from EmphysemaSVMLib.cohort.index import Card, write_index
 from EmphysemaSVMLib.cohort.members import digest
 from EmphysemaSVMLib.cohort.published import (
@@ -21,20 +22,30 @@ from EmphysemaSVMLib.cohort.published import (
     put_in_place,
 )
 from EmphysemaSVMLib.cohort.sheets import Sheet, write_sheets
-from EmphysemaSVMLib.cohort.store import EARLIER, FAILED, OK, PENDING, THUMBNAIL, Record, Slot
+from EmphysemaSVMLib.cohort.store import (
+    EARLIER,
+    FAILED,
+    OK,
+    PENDING,
+    THUMBNAIL,
+    Record,
+    Slot,
+    failed_scans,
+)
 from EmphysemaSVMLib.cohort.subject_page import subject_page
 from EmphysemaSVMLib.cohort.table import (
     REGION_COLUMNS,
     Entry,
     cohort_columns,
-    flags_in,
     region_rows,
     row_of,
+    with_breaths,
 )
 from EmphysemaSVMLib.cohort.visits import followed
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.io.files import explained, staged
 from EmphysemaSVMLib.reports.export import RESULTS
+from EmphysemaSVMLib.reports.pair_export import PAIR
 
 
 def publish(slots: Sequence[Slot], out: Path, scratch: Path, keep: bool = False) -> list[Entry]:
@@ -44,40 +55,47 @@ def publish(slots: Sequence[Slot], out: Path, scratch: Path, keep: bool = False)
         scratch.mkdir(parents=True, exist_ok=True)
         try:
             while True:
+                before = _statuses(slots)
                 rows = _write(slots, scratch)
                 if old and not _findings(old) <= _findings((scratch / TABLE).read_bytes()):
                     with staged(out / EARLIER) as shelf:
                         (shelf / f"cohort-{digest(old)}.csv").write_bytes(old)
-                put_in_place(names_for(slot.scan for slot in slots), scratch, out)
+                put_in_place(names_for(own.scan for own in slots if not own.pairing), scratch, out)
                 # The last shard may have ended meanwhile, and had its full table replaced by ours.
-                now = [slot.state().status for slot in slots]
-                if PENDING in now or now == [row["status"] for row in rows]:
+                if PENDING in (now := _statuses(slots)) or now == before:
                     return rows
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
 
+def _statuses(slots: Sequence[Slot]) -> list[str]:
+    lost = failed_scans(slots)
+    return [slot.state().status for slot in slots if not slot.needs(lost)]
+
+
 def _write(slots: Sequence[Slot], folder: Path) -> list[Entry]:
-    scans = [slot.scan for slot in slots]
+    scans = [slot.scan for slot in slots if not slot.pairing]
+    pairs = {slot.pairing: _stored(slot, PAIR)[1] for slot in slots if slot.pairing}
+    trapping = {key.first.id: own for key, own in pairs.items() if key.of_breaths}
     cards, visits, regions = [], {}, []
-    for slot in slots:
-        try:
-            card, results = _card(slot, slot.state())
-        except FileNotFoundError:  # another shard has just begun to redo it
-            card, results = _card(slot, Record())
-        except (ValueError, KeyError, TypeError) as error:
-            raise EmphysemaSVMError(
-                f"{slot.folder / RESULTS} is damaged. Delete it, and the scan is done again."
-            ) from error
-        cards.append(card)
-        regions += [*region_rows(card.row, results)] if results else []
-        if slot.scan.visit:
-            visits[slot.scan.id] = Visit(card.row, card.folder_name, results)
+    for slot in (slot for slot in slots if not slot.pairing):
+        record, results = _stored(slot, RESULTS)
+        breaths = trapping.get(slot.scan.id)
+        with _explaining_damage(slot.folder / RESULTS):
+            results = results and with_breaths(results, breaths)
+            cards.append(card := _card(slot, record, results))
+            regions += [*region_rows(card.row, results)] if results else []
+        visits[slot.scan.id] = Visit(card.row, card.folder_name, results, breaths)
     rows = [card.row for card in cards]
     tables = {TABLE: Sheet(cohort_columns(scans), rows), REGIONS: Sheet(REGION_COLUMNS, regions)}
-    subjects = {name: [visits[s.id] for s in own] for name, own in followed(scans).items()}
+    subjects = {
+        subject: [
+            Comparison(visits[p.first.id], visits[p.second.id], p.years, pairs[p]) for p in own
+        ]
+        for subject, own in followed(scans).items()
+    }
     if subjects:
-        changes = [row for own in subjects.values() for row in change_rows(own)]
+        changes = [row for own in subjects.values() for each in own for row in each.rows()]
         tables[CHANGES] = Sheet(CHANGE_COLUMNS, changes)
         (folder / SUBJECTS).mkdir(exist_ok=True)
     for subject, own in subjects.items():
@@ -87,13 +105,34 @@ def _write(slots: Sequence[Slot], folder: Path) -> list[Entry]:
     return rows
 
 
-def _card(slot: Slot, record: Record) -> tuple[Card, Entry | None]:
-    if record.status != OK:
-        return Card(row_of(slot, record, None), slot.folder.name), None
-    results = dict(json.loads((slot.folder / RESULTS).read_bytes()))
-    messages = tuple(flag["message"] for flag in flags_in(results))
-    thumbnail = (slot.folder / THUMBNAIL).read_bytes()
-    return Card(row_of(slot, record, results), slot.folder.name, messages, thumbnail), results
+def _stored(slot: Slot, name: str) -> tuple[Record, Entry | None]:
+    """Its record and, if it is finished, its results."""
+    if (record := slot.state()).status != OK:
+        return record, None
+    try:
+        with _explaining_damage(slot.folder / name):
+            return record, dict(json.loads((slot.folder / name).read_bytes()))
+    except FileNotFoundError:  # Another shard has just begun to redo it.
+        return Record(), None
+
+
+@contextmanager
+def _explaining_damage(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, TypeError) as error:
+        raise EmphysemaSVMError(f"{file} is damaged. Delete it, and it is made again.") from error
+
+
+def _card(slot: Slot, record: Record, results: Entry | None) -> Card:
+    row, thumbnail = row_of(slot, record, results), b""
+    if results is None:
+        return Card(row, slot.folder.name)
+    with suppress(FileNotFoundError):
+        thumbnail = (slot.folder / THUMBNAIL).read_bytes()
+    return Card(
+        row, slot.folder.name, tuple(flag["message"] for flag in results["flags"]), thumbnail
+    )
 
 
 def _findings(table: bytes) -> set[int]:

@@ -14,11 +14,11 @@ from EmphysemaSVMLib.cohort.columns import (
 )
 from EmphysemaSVMLib.cohort.members import Member
 from EmphysemaSVMLib.cohort.store import Record, Slot
-from EmphysemaSVMLib.measures.limits import LOBE, LUNG
+from EmphysemaSVMLib.pairs.limits import LOBE, LUNG
 
 Entry = dict[str, Any]
 
-OF_SCAN = ("id", "subject", "visit", "flags", "corrected")
+OF_SCAN = ("id", "subject", "visit", "phase", "flags", "corrected")
 """What regions.csv repeats from cohort.csv."""
 REGION_COLUMNS = (*OF_SCAN, *REGION)
 
@@ -33,10 +33,10 @@ def row_of(slot: Slot, record: Record, results: dict[str, Any] | None) -> Entry:
     """`results` is the content of results.json, if the scan is finished."""
     scan = slot.scan
     row: Entry = {"id": scan.shown_id, "status": record.status, "reason": record.reason}
-    row |= {"subject": scan.subject, "visit": scan.visit, **dict(scan.facts)}
+    row |= {"subject": scan.subject, "visit": scan.visit, "phase": scan.phase, **dict(scan.facts)}
     if results is None:
         return row
-    row["flags"] = ";".join(flag["code"] for flag in flags_in(results))
+    row["flags"] = ";".join(flag["code"] for flag in results["flags"])
     known = results | results["settings"] | results["image"]
     known["pixel_mm"] = results["image"].get("pixel_mm")  # never the method's own
     known["model_fingerprint"] = results["model"]["fingerprint"]
@@ -81,6 +81,12 @@ def _add(row: Entry, prefix: str, stored: Entry | None) -> None:
         row[column] = value
 
 
-def flags_in(results: dict[str, Any]) -> list[dict[str, str]]:
-    """The results of release 0.1.0 have none."""
-    return results.get("flags") or []
+def with_breaths(results: Entry, pair: Entry | None) -> Entry:
+    """A breath in gains the figures and the flags of its pair with a breath out."""
+    if pair is None:
+        return results
+    merged = {
+        kind: {name: own | pair[kind].get(name, {}) | own for name, own in results[kind].items()}
+        for kind in ("regions", "lobes")
+    }
+    return results | merged | {"flags": results["flags"] + pair["flags"]}

@@ -1,6 +1,8 @@
-"""Which scans are visits of one subject, and in what order."""
+"""Which scans are compared: the visits of one subject in their order, and two breaths."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from EmphysemaSVMLib.cohort.members import Member, folded
 from EmphysemaSVMLib.cohort.visit_times import BASELINE, DATE, ELAPSED, NUMBER, When, when
@@ -9,25 +11,69 @@ from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 _MAX_NAMED = 6
 
 
-def followed(scans: Iterable[Member]) -> dict[str, list[Member]]:
-    """The subjects with several visits, each with its scans from the first."""
-    subjects: dict[str, list[Member]] = {}
-    for scan in scans:
-        if scan.subject and scan.visit:
-            own = subjects.setdefault(folded(scan.subject), [])
-            if own and own[0].subject != scan.subject:
+@dataclass(frozen=True)
+class Pairing:
+    first: Member
+    second: Member
+
+    @property
+    def of_breaths(self) -> bool:
+        return self.first.job.expiration != self.second.job.expiration
+
+    @property
+    def years(self) -> float | None:
+        """Between the two visits, if their names tell."""
+        start, end = when(self.first.visit), when(self.second.visit)
+        if not (start and end) or not (start.kind == end.kind == DATE or end.kind == ELAPSED):
+            return None
+        return round(end.value - start.value, 4) or None
+
+
+def followed(scans: Iterable[Member]) -> dict[str, list[Pairing]]:
+    """For each subject with several visits: each later scan with the first of its phase."""
+    found: dict[str, list[Pairing]] = {}
+    for subject, own in _subjects(scans).items():
+        for out in (False, True):
+            if visits := _in_order([s for s in own if s.visit and s.job.expiration == out]):
+                found.setdefault(subject, []).extend(Pairing(visits[0], s) for s in visits[1:])
+    return found
+
+
+def breaths(scans: Iterable[Member]) -> Iterator[Pairing]:
+    """The breath in and the breath out of each visit that has both."""
+    for own in _subjects(scans).values():
+        visits = defaultdict(list)
+        for scan in own:
+            visits[when(scan.visit) or folded(scan.visit)].append(scan)
+        for visit in visits.values():
+            ins, outs = (
+                [scan for scan in visit if scan.job.expiration == out] for out in (False, True)
+            )
+            if ins and outs and len(visit) > 2:
+                one, other, *_ = max(ins, outs, key=len)
                 raise EmphysemaSVMError(
-                    f'{own[0].origin} and {scan.origin} have the same subject, "{scan.subject}", '
-                    "apart from case. Spell it one way."
+                    f"{one.origin} and {other.origin} are the same breath of one visit, so it is "
+                    "not certain which to pair. Remove one, or give it a subject of its own."
                 )
-            own.append(scan)
-    ordered = {own[0].subject: _in_order(own) for own in subjects.values()}
-    return {subject: own for subject, own in ordered.items() if own}
+            yield from (Pairing(*both) for both in zip(ins, outs, strict=False))
+
+
+def _subjects(scans: Iterable[Member]) -> dict[str, list[Member]]:
+    subjects: dict[str, list[Member]] = {}
+    for scan in (scan for scan in scans if scan.subject):
+        own = subjects.setdefault(folded(scan.subject), [])
+        if own and own[0].subject != scan.subject and (scan.visit or scan.phase):
+            raise EmphysemaSVMError(
+                f'{own[0].origin} and {scan.origin} have the same subject, "{scan.subject}", '
+                "apart from case. Spell it one way."
+            )
+        own.append(scan)
+    return {own[0].subject: own for own in subjects.values()}
 
 
 def _in_order(scans: list[Member]) -> list[Member]:
     """Empty if they are all of one visit. Raises unless the order is certain."""
-    if len({when(scan.visit) or folded(scan.visit) for scan in scans}) == 1:
+    if len({when(scan.visit) or folded(scan.visit) for scan in scans}) < 2:
         return []
     places = dict(zip(scans, _places(scans), strict=True))
     ordered = sorted(scans, key=lambda scan: places[scan])

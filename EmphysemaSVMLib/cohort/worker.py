@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from PIL import Image
 
-from EmphysemaSVMLib.cohort.job import Choices, run_job
+from EmphysemaSVMLib.cohort.job import Choices, run_job, run_pair
 from EmphysemaSVMLib.cohort.store import OK, THUMBNAIL, Record, Slot
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.memory import memory_explained
@@ -54,10 +54,12 @@ def _listen(requests: BinaryIO, tasks: SimpleQueue[tuple[Slot, Choices]], tempor
 def _attempt(slot: Slot, choices: Choices, progress: Progress) -> str:
     try:
         with memory_explained(), staged(slot.folder) as scratch:
-            detection = run_job(
-                slot.scan.job, choices, scratch, progress=progress, id=slot.scan.shown_id
-            )
-            _thumbnail(detection).save(scratch / THUMBNAIL, quality=80)
+            job, id = slot.scan.job, slot.scan.shown_id
+            if slot.pairing:
+                run_pair(slot.pairing.first.job, job, choices, scratch, progress=progress, id=id)
+            else:
+                detection = run_job(job, choices, scratch, progress=progress, id=id)
+                _thumbnail(detection).save(scratch / THUMBNAIL, quality=80)
             files = sorted(file.name for file in scratch.iterdir())
             if taken := next((name for name in files if (slot.folder / name).exists()), None):
                 return f"Its folder has a {taken} that no batch wrote. Move that away."

@@ -115,9 +115,11 @@ class Scan:
     hu: Array
     grid: Grid
     acquisition: Acquisition = Acquisition()
+    expiration: bool = False
+    """Whether the user has said that it is a breath out."""
 
     @classmethod
-    def of(cls, image: sitk.Image) -> "Scan":
+    def of(cls, image: sitk.Image, expiration: bool = False) -> "Scan":
         """Raises if `image` cannot be a CT in Hounsfield units."""
         if not isinstance(image, sitk.Image):
             raise EmphysemaSVMError(
@@ -146,12 +148,13 @@ class Scan:
         if any(in_threads(convert, range(len(hu)))):
             fill_missing(hu, grid.spacing_mm, -_HU_LIMIT)
         check_one_breath(hu)
-        return cls(hu, grid, Acquisition.of(image))
+        return cls(hu, grid, Acquisition.of(image), expiration)
 
     def as_json(self) -> dict[str, Any]:
         facts = asdict(self.acquisition)
         del facts["synthetic"], facts["oriented"], facts["frame"]
         facts["pixel_mm"] = round(max(self.grid.spacing_mm[1:]), 4)
+        facts["slice_interval_mm"] = round(self.grid.spacing_mm[0], 4)
         return {"size": list(self.grid.size), "spacing_mm": list(self.grid.spacing), **facts}
 
 

@@ -36,11 +36,11 @@ class EmphysemaMap:
 
     @classmethod
     def of(
-        cls, scan: Scan, anatomy: Anatomy, measured: Measured, model: Model,
+        cls, scan: Scan, anatomy: Anatomy, model: Model,
         sensitivity: float, overlap: float, progress: Progress,
     ) -> "EmphysemaMap":  # fmt: skip
-        used = measured if model.method.harmonise else None
-        tiles = classify(scan, anatomy, measured, model, overlap, progress)
+        used = anatomy.measured if model.method.harmonise else None
+        tiles = classify(scan, anatomy, anatomy.measured, model, overlap, progress)
         return cls(anatomy, model, used, tiles, sensitivity, overlap)
 
     @cached_property

@@ -78,7 +78,7 @@ def check_free(
             if real(path).exists() and real(path).stat().st_size and not ours(path):
                 raise EmphysemaSVMError(
                     f"{path} exists, and is not as EmphysemaSVM wrote it, so it is not replaced. "
-                    "Move it, or choose another name."
+                    "Choose another name, or move it."
                 )
             if real(path).exists() and not overwrite:
                 raise EmphysemaSVMError(

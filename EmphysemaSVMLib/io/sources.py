@@ -33,6 +33,7 @@ class ScanFiles:
     labels: Path | None = None
     """Corrected labels, to measure in place of the model's."""
     fissure_points: Path | None = None
+    expiration: bool = False
 
     @property
     def paths(self) -> list[Path]:

@@ -28,11 +28,10 @@ SCHEMA_VERSION = 2
 class Findings:
     scan: Scan
     anatomy: Anatomy
-    measured: Measured
     classes: tuple[str, ...]
     """Normal first. Class k has label k + 1."""
     by_side: Tally
-    _by_lobe: Tally | None
+    by_lobe: Tally | None
     _labels: Array
     _holes: Mask
     correction: Correction | None = None
@@ -41,22 +40,26 @@ class Findings:
 
     @classmethod
     def of(
-        cls, scan: Scan, anatomy: Anatomy, measured: Measured, labels: Array, holes: Mask,
+        cls, scan: Scan, anatomy: Anatomy, labels: Array, holes: Mask,
         classes: tuple[str, ...], harmonised: HarmonisedImage | None,
     ) -> "Findings":  # fmt: skip
         by_side, by_lobe = (
             Tally(scan, anatomy.sides, 2, thirds, harmonised),
             _by_lobe(scan, anatomy, harmonised),
         )
-        return cls(scan, anatomy, measured, classes, by_side, by_lobe, labels, holes)
+        return cls(scan, anatomy, classes, by_side, by_lobe, labels, holes)
 
     def with_lobes(self, anatomy: Anatomy, harmonised: HarmonisedImage | None) -> "Findings":
         """For an anatomy with the same lungs."""
-        return replace(self, anatomy=anatomy, _by_lobe=_by_lobe(self.scan, anatomy, harmonised))
+        return replace(self, anatomy=anatomy, by_lobe=_by_lobe(self.scan, anatomy, harmonised))
 
     def relabelled(self, labels: Array, holes: Mask) -> "Findings":
         """The densitometry is not measured again."""
         return replace(self, _labels=labels, _holes=holes)
+
+    @property
+    def measured(self) -> Measured:
+        return self.anatomy.measured
 
     @property
     def synthetic(self) -> bool:
@@ -86,7 +89,7 @@ class Findings:
 
     @cached_property
     def lobes(self) -> dict[str, Figures]:
-        if (tally := self._by_lobe) is None:
+        if (tally := self.by_lobe) is None:
             return {}
         found = tally.emphysema_voxels(self._labels, self._holes, len(self.classes))
         return {name: own for name, own in self._figures(tally, found).items() if own.volume_ml}

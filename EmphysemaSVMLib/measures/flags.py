@@ -134,7 +134,13 @@ def _of_the_image(scan: Scan, measured: Measured, by_side: Tally) -> Iterator[Fl
             f"taken to be {air_hu:.0f} HU.",
         )
     median_hu = (percentile_hu(by_side.histograms["both"], 50) or air_hu) * AIR_HU / air_hu
-    if median_hu > _SHALLOW_ABOVE_HU:
+    if scan.expiration:
+        yield Flag(
+            "expiration",
+            "This is a breath out. The model is made for a breath in, and trapped air can look "
+            "like emphysema.",
+        )
+    elif median_hu > _SHALLOW_ABOVE_HU:
         yield Flag(
             "shallow_breath",
             f"The lungs are dense (median {median_hu:.0f} HU), as at a shallow breath. LAA-950 "

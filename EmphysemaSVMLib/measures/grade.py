@@ -27,6 +27,7 @@ _FEW_HOLES, _FEW_CYSTS = 120, 8
 _CYSTS_BY_CHANCE = 0.2  # Up to this share of the holes of any disease reaches the pleura.
 
 _NO_GRADE = {
+    "expiration": "the scan is a breath out",
     "spacing": "the spacing may be wrong",
     "noisy": "the image is too noisy",
     "air_uncertain": "the scanner's calibration cannot be checked",

@@ -77,11 +77,11 @@ class Tally:
 
         self.cells = {name: table > 0 for name, table in with_unions([*cells.values()]).items()}
         self.histograms = with_unions(_histograms(scan.hu, parts, [*cells.values()]))
-        self._harmonised = {}
+        self.harmonised: dict[str, Any] = {}
         if harmonised:
             on_planes = [table[harmonised.voxels[0]] for table in cells.values()]
             sampled = parts[np.ix_(*harmonised.voxels)]
-            self._harmonised = with_unions(_histograms(harmonised.hu, sampled, on_planes))
+            self.harmonised = with_unions(_histograms(harmonised.hu, sampled, on_planes))
 
     def emphysema_voxels(self, labels: Array, holes: Mask, n_classes: int) -> Ints:
         """(slice, part, emphysema class, between the holes or in them)"""
@@ -118,7 +118,7 @@ class Tally:
             return Amount(round(marked * self._voxel_ml, 3), *percents)
 
         counts, emphysema = self.histograms[name], amount(np.sum([*found.values()], axis=0))
-        harmonised = self._harmonised.get(name, np.zeros_like(counts))
+        harmonised = self.harmonised.get(name, np.zeros_like(counts))
         return Figures(
             volume_ml=round(total * self._voxel_ml, 3),
             **asdict(emphysema),

@@ -16,6 +16,7 @@ _NAMES = {
     "searchCombo": ("quick", "paper", "fixed"),
     "fissureCombo": ("right_oblique", "right_horizontal", "left_oblique"),
     "cohortSeriesCombo": ("", "thinnest", "softest"),
+    "pairCombo": ("expiration", "follow_up"),
     "figuresCombo": ("main", "subtypes", "volumes", "density", "harmonised"),
 }
 # 0.1.0 saved a choice as its place in these lists, so they never change.

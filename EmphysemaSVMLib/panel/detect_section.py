@@ -10,6 +10,7 @@ from EmphysemaSVMLib.core.progress import Progress
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.mending_section import MendingSection
 from EmphysemaSVMLib.panel.model_section import ModelSection
+from EmphysemaSVMLib.panel.pair_section import PairSection
 from EmphysemaSVMLib.panel.results_section import ResultsSection
 from EmphysemaSVMLib.panel.widgets import fill_rows, slider_value
 from EmphysemaSVMLib.scene.lung_segments import suggest_lungs
@@ -24,6 +25,7 @@ class DetectSection:
         self._context, self._ui, self._models, self._results = context, context.ui, models, results
         self._listed: object = None
         self._mending = MendingSection(context, results, self._choices)
+        self.pairs = PairSection(context, self._choices)
         self._ui.detectButton.connect(
             "clicked()", context.runner.slot(self._ui.detectSection, self._detect)
         )
@@ -90,6 +92,7 @@ class DetectSection:
         self._context.unless(reason, "detectButton")
         self._context.unless(why_not_measure := reason or self._why_not_measure(), "measureButton")
         self._mending.refresh(why_not_measure)
+        self.pairs.refresh(reason)
         self._ui.detectHint.text, self._ui.detectHint.visible = reason, bool(reason)
 
     def _why_not_measure(self) -> str:

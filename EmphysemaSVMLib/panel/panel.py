@@ -33,7 +33,7 @@ class Panel:
         layout.addWidget(self.widget)
         self.ui = ui = slicer.util.childWidgetVariables(self.widget)
         self._logic, self._scene, self._entered = logic, slicer.mrmlScene, False
-        for widget in (ui.volumeSelector, ui.lungsSelector, ui.examplesSelector):
+        for widget in (ui.volumeSelector, ui.secondSelector, ui.lungsSelector, ui.examplesSelector):
             widget.setMRMLScene(self._scene)
 
         # Scene events come in bursts, and in the middle of other work: act once, afterwards.
@@ -94,6 +94,7 @@ class Panel:
         self._settings.show(None)
         self._logic.forget()
         self._results.forget()
+        self._detect.pairs.forget()
         self._training.forget()
         self._selectors.forget()
 

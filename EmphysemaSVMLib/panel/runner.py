@@ -15,7 +15,7 @@ from slicer.i18n import tr as _
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.progress import Progress
 
-_SECTIONS = ("detect", "results", "model", "retrain", "cohort", "advanced")
+_SECTIONS = ("detect", "results", "pair", "model", "retrain", "cohort", "advanced")
 _YIELD_EVERY_MS, _YIELD_S = 10, 0.01
 
 

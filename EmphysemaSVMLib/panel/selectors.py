@@ -9,9 +9,10 @@ from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.nodes import Node
 
 _NOT_OFFERED = {
-    "volumeSelector": (nodes.PROBABILITY,),
-    "lungsSelector": (nodes.HOLES, nodes.LAA),
-    "examplesSelector": (nodes.HOLES, nodes.LAA, nodes.LOBES),
+    "volumeSelector": nodes.DERIVED_VOLUMES,
+    "secondSelector": nodes.DERIVED_VOLUMES,
+    "lungsSelector": (nodes.HOLES, nodes.LAA, nodes.TRAPPING, nodes.NEW_HOLES),
+    "examplesSelector": (nodes.HOLES, nodes.LAA, nodes.LOBES, nodes.TRAPPING, nodes.NEW_HOLES),
 }
 
 
@@ -58,6 +59,7 @@ class Selectors:
             if volume is None:
                 self._passed_over = {other.GetID() for other in _cts()}
             self._ui.lungsSelector.setCurrentNode(None)
+            self._ui.secondSelector.setCurrentNode(None)
             self._ui.examplesSelector.setCurrentNode(nodes.find_output(volume, nodes.EXAMPLES))
 
 
@@ -67,5 +69,5 @@ def _cts() -> list[Node]:
         for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
         if node.GetClassName() == "vtkMRMLScalarVolumeNode"
         and not node.GetHideFromEditors()
-        and not nodes.has_role(node, nodes.PROBABILITY)
+        and not any(nodes.has_role(node, role) for role in nodes.DERIVED_VOLUMES)
     ]

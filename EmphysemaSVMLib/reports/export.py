@@ -105,7 +105,8 @@ def write_results(
                 _write_labels(detection.scan.grid.to_image(array.view("u1")), scratch / name, nifti)
 
         def write_segments(stem: str, labels: Array, styles: dict[int, Style]) -> None:
-            write_image(_segmentation(detection, labels, styles), scratch / f"{stem}.seg.nrrd")
+            image = as_segments(detection.scan.grid.to_image(labels), styles)
+            write_image(image, scratch / f"{stem}.seg.nrrd")
 
         together(
             lambda: _write_pictures(detection, scratch, id),
@@ -166,10 +167,10 @@ def _check_nifti(detection: Detection) -> None:
         )
 
 
-def _segmentation(detection: Detection, labels: Array, styles: dict[int, Style]) -> sitk.Image:
-    image = detection.scan.grid.to_image(labels)
-    if image.GetDimension() == 2:
-        image = sitk.JoinSeries([image])  # Slicer's segmentations are always 3D
+def as_segments(image: sitk.Image, styles: dict[int, Style]) -> sitk.Image:
+    """With the header that gives its labels names and colours in Slicer."""
+    # Slicer's segmentations are always 3D.
+    image = sitk.JoinSeries([image]) if image.GetDimension() == 2 else sitk.Image(image)
     for key, value in nrrd_fields(styles, image.GetSize()).items():
         image.SetMetaData(key, value)
     return image

@@ -47,6 +47,16 @@ def style_of(name: str, label: int) -> Style:
 
 HOLES = Style("Emphysema holes", (190, 20, 20), terminology(EMPHYSEMA, 0))
 
+TRAPPING = {
+    1: Style("Normal on both breaths", (0, 158, 115), terminology(NORMAL, 0)),
+    2: Style("Air trapping", (240, 228, 66), terminology(NORMAL, 0)),
+    3: Style("Emphysema on both breaths", (220, 50, 47), terminology(EMPHYSEMA, 0)),
+    4: Style("Unclassified", (148, 103, 189), terminology(NORMAL, 0)),
+}
+NEW_HOLES = {
+    1: Style("New holes", (240, 228, 66), terminology(EMPHYSEMA, 0)),
+    2: Style("Enlarged holes", (255, 150, 220), terminology(EMPHYSEMA, 0)),
+}
 # Slicer's own codes: the lobe, and its side where the code has none.
 _LOBE_CODES = {
     "upper": ("45653009", "Upper lobe of lung"),

@@ -223,7 +223,10 @@ def _correction_sentence(changed: Correction) -> str:
 
 
 def cell_text(cell: Cell, number: str = "{:.1f}") -> str:
-    return "-" if cell is None else number.format(cell) if isinstance(cell, float) else str(cell)
+    if not isinstance(cell, float):
+        return "-" if cell is None else str(cell)
+    text = number.format(cell)
+    return text.removeprefix("-") if float(text) == 0 else text
 
 
 def as_text(header: Sequence[str], rows: Sequence[Sequence[Cell]], number: str = "{:.1f}") -> str:

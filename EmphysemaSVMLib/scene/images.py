@@ -152,6 +152,25 @@ def ijk_to_ras(grid: Grid) -> vtk.vtkMatrix4x4:
     return slicer.util.vtkMatrixFromArray(_SWAP_RAS_LPS @ to_lps)
 
 
+def grid_transform(displacement: sitk.Image) -> vtk.vtkGridTransform:
+    """ITK's displacement field as Slicer keeps one."""
+    vectors = sitk.GetArrayViewFromImage(displacement) * _SWAP_RAS_LPS.diagonal()[:3]
+    to_ras, grid = (
+        slicer.util.arrayFromVTKMatrix(ijk_to_ras(Grid.of(displacement))),
+        vtk.vtkImageData(),
+    )
+    grid.SetDimensions(displacement.GetSize())
+    grid.SetOrigin(to_ras[:3, 3])
+    grid.SetSpacing(displacement.GetSpacing())
+    grid.GetPointData().SetScalars(numpy_support.numpy_to_vtk(vectors.reshape(-1, 3), deep=True))
+    directions = np.eye(4)
+    directions[:3, :3] = to_ras[:3, :3] / displacement.GetSpacing()
+    transform = slicer.vtkOrientedGridTransform()
+    transform.SetGridDirectionMatrix(slicer.util.vtkMatrixFromArray(directions))
+    transform.SetDisplacementGridData(grid)
+    return transform
+
+
 def lps_of(ras_mm: Sequence[float] | Array) -> list[float]:
     """The same turns LPS into RAS."""
     return (_SWAP_RAS_LPS[:3, :3] @ ras_mm).tolist()

@@ -13,7 +13,7 @@ import slicer
 import EmphysemaSVMLib as lib
 from EmphysemaSVMLib.core import defaults
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
-from EmphysemaSVMLib.core.progress import Progress, silent
+from EmphysemaSVMLib.core.progress import Progress, part, silent
 from EmphysemaSVMLib.scene.storage import Stored
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from EmphysemaSVMLib.emphysema.model import Model
     from EmphysemaSVMLib.scene.nodes import Node
     from EmphysemaSVMLib.scene.outputs import Outputs
+    from EmphysemaSVMLib.scene.pair_outputs import PairOutputs
     from EmphysemaSVMLib.training.recipe import Recipe
     from EmphysemaSVMLib.training.regions import Painted, Study
     from EmphysemaSVMLib.training.trainer import Training
@@ -144,6 +145,45 @@ class EmphysemaSVMLogic:
         if last.corrected or not is_as_drawn(segments, len(found.model.classes)):
             found = found.corrected(edits.labels_in(segments, volumeNode, found.model.classes))
         return fill_outputs(volumeNode, found, segments)
+
+    def pair(
+        self,
+        volumeNode: Node,
+        secondVolumeNode: Node,
+        expiration: bool = False,
+        *,
+        lungsNode: Node | None = None,
+        lungSegmentIDs: Sequence[str] | None = None,
+        model: Model | None = None,
+        sensitivity: float = defaults.SENSITIVITY,
+        overlap: float = defaults.OVERLAP,
+        progress: Progress = silent,
+    ) -> PairOutputs:
+        """Register a second volume, a breath out or a later visit, and compare the two.
+
+        The options are those of the first volume. Its lobes count if they were edited or mended.
+        """
+        from EmphysemaSVMLib.scene.edits import edited_lobes
+        from EmphysemaSVMLib.scene.images import image_from_volume
+        from EmphysemaSVMLib.scene.pair_outputs import fill_pair
+
+        second = image_from_volume(secondVolumeNode)
+        if secondVolumeNode is volumeNode:
+            raise EmphysemaSVMError("The second scan is the first one. Choose another.")
+        if lobes := edited_lobes(volumeNode):
+            lungsNode, lungSegmentIDs = lobes, None
+        first = self._detected(
+            volumeNode,
+            lungsNode,
+            lungSegmentIDs,
+            model,
+            sensitivity,
+            overlap,
+            part(progress, 0, 0.3),
+        )
+        return fill_pair(
+            volumeNode, lib.pair(first, second, expiration, progress=part(progress, 0.3, 1))
+        )
 
     def _detected(
         self, volumeNode: Node, lungsNode: Node | None, lungSegmentIDs: Sequence[str] | None,

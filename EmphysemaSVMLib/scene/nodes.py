@@ -18,7 +18,14 @@ TABLE = "Emphysema by region"
 PROBABILITY = "Emphysema probability"
 EXAMPLES = "Emphysema examples"
 POINTS = "Fissure points"
-RESULTS = (SEGMENTATION, HOLES, LOBES, LAA)
+DISPLACEMENT = "Displacement"
+REGISTERED = "Second scan, registered"
+TRAPPING = "Air trapping"
+NEW_HOLES = "New holes"
+DENSITY_CHANGE = "Density change"
+PAIR_TABLE = "Two scans by region"
+RESULTS = (SEGMENTATION, HOLES, LOBES, LAA, TRAPPING, NEW_HOLES)
+DERIVED_VOLUMES = (PROBABILITY, REGISTERED, DENSITY_CHANGE)
 
 _ROLE = "EmphysemaSVM.Role"
 _SOURCE = "EmphysemaSVMSource"

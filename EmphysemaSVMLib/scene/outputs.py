@@ -56,7 +56,7 @@ def fill_outputs(
     labels = grid.orient(np.zeros(grid.size[::-1], np.uint8))
     labels[detection.anatomy.box] = detection.emphysema.labels[detection.anatomy.box]
 
-    fill = partial(_fill, volume, detection)
+    fill = partial(fill_segments, volume, detection)
     styles = {name: style_of(name, label) for label, name in enumerate(classes, 1)}
     if detection.uncorrected:  # the segments are the user's own
         segmentation = output(volume, nodes.SEGMENTATION, "vtkMRMLSegmentationNode", segmentation)
@@ -84,10 +84,12 @@ def fill_outputs(
 def fill_laa(volume: Node, detection: Detection) -> Node:
     """The lung below -950 HU, as a segmentation of its own."""
     mask = detection.laa()
-    return _fill(volume, detection, nodes.LAA, detection.scan.grid.to_array(mask), {"laa": _LAA})
+    return fill_segments(
+        volume, detection, nodes.LAA, detection.scan.grid.to_array(mask), {"laa": _LAA}
+    )
 
 
-def _fill(
+def fill_segments(
     volume: Node, detection: Detection, role: str, labels: Array, styles: dict[str, Style],
     chosen: Node | None = None,
 ) -> Node:  # fmt: skip

@@ -40,6 +40,13 @@ def _remove_probabilities(but_of: Node | None) -> None:
 def _bring_up(volume: Node) -> None:
     """This CT with its own results, and no other CT's."""
     slicer.util.setSliceViewerLayers(background=volume, fit=True)
+    for layers in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
+        over = volume.GetScene().GetNodeByID(layers.GetForegroundVolumeID())
+        if over and nodes.has_role(over, nodes.REGISTERED):
+            layers.SetForegroundVolumeID(None)
+    for role in (nodes.TRAPPING, nodes.NEW_HOLES):
+        if node := find_output(volume, role):
+            node.SetDisplayVisibility(False)
     for node in _shown_of_others(volume):
         node.SetDisplayVisibility(False)
     for role in (nodes.SEGMENTATION, nodes.HOLES, nodes.LOBES):
@@ -105,7 +112,7 @@ def show_for_painting(volume: Node) -> None:
 
 def legend(volume: Node) -> Iterator[tuple[str, Colour, bool]]:
     """The name and colour of each marking on view, and whether it is filled."""
-    for role in (nodes.SEGMENTATION, nodes.HOLES, nodes.LAA):
+    for role in (nodes.SEGMENTATION, nodes.HOLES, nodes.LAA, nodes.TRAPPING, nodes.NEW_HOLES):
         node = find_output(volume, role)
         if node and (display := node.GetDisplayNode()) and display.GetVisibility():
             for key, segment in segments_of(node).items():

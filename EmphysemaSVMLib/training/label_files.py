@@ -38,7 +38,7 @@ def _numbered(labels: Labels, study: Study) -> Found:
 
     def find() -> Array:
         choices = defaults.SENSITIVITY, defaults.OVERLAP
-        return EmphysemaMap.of(study.scan, anatomy, study.measured, model, *choices, silent).labels
+        return EmphysemaMap.of(study.scan, anatomy, model, *choices, silent).labels
 
     cover = Cover(study.scan, anatomy, find, examples=True)
     numbering = model.classes if values[-1] > 2 else (NORMAL, EMPHYSEMA)

@@ -22,14 +22,21 @@ def timed(work, *arguments, **options):
     return time.perf_counter() - start, result
 
 
-def peak_mb():
+def peak_mb(status=None):
     """From Linux's own count: ru_maxrss would carry over from the parent process."""
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+    status = status or Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
 
 def command(*arguments):
-    run = [sys.executable, "-m", "EmphysemaSVMLib", *map(str, arguments)]
-    return timed(subprocess.run, run, check=True, capture_output=True, cwd=ROOT)[0]
+    """Its seconds, and the peak memory in MB of its own process."""
+    script = (
+        "import atexit, sys; from EmphysemaSVMLib.cli.main import main;"
+        "atexit.register(lambda: print(open('/proc/self/status').read())); sys.exit(main())"
+    )
+    run = [sys.executable, "-c", script, *map(str, arguments)]
+    seconds, done = timed(subprocess.run, run, check=True, capture_output=True, text=True, cwd=ROOT)
+    return seconds, peak_mb(done.stdout)
 
 
 def library(path):
@@ -64,7 +71,8 @@ def yardstick(path):
 
 def command_line(path):
     with tempfile.TemporaryDirectory() as folder:
-        return {"command": command("detect", path, "--out", folder)}
+        seconds, peak = command("detect", path, "--out", folder)
+    return {"command": seconds, "command_mb": peak}
 
 
 def slicer_logic(path):

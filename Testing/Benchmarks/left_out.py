@@ -1,6 +1,7 @@
 """Models from the bundled recipe that have each never seen a fifth of the patients and patches."""
 
 from dataclasses import replace
+from functools import cached_property
 
 from EmphysemaSVMLib import bundled_model, load_model
 from Testing.real_data import readings
@@ -13,10 +14,14 @@ FOLDS, BLOCKS = 5, 10
 class LeftOut:
     def __init__(self, folder, reuse=False):
         """The models are kept in `folder`, and with `reuse` are taken from there."""
-        paths = [folder / f"left-out-{fold}.esvm" for fold in range(FOLDS)]
-        if not reuse:
-            _fit(paths)
-        self.models = [load_model(path) for path in paths]
+        self._paths, self._reuse = [folder / f"left-out-{k}.esvm" for k in range(FOLDS)], reuse
+
+    @cached_property
+    def models(self):
+        """They are fitted only if a part of the validation asks for one."""
+        if not self._reuse:
+            _fit(self._paths)
+        return [load_model(path) for path in self._paths]
 
     def __getitem__(self, subject):
         """A patient in no fold gets the bundled model, which never saw it."""

@@ -1,33 +1,47 @@
-"""The limits of a change between visits: python -m Testing.Benchmarks.repeatability FILE
+"""The limits of a change between visits: python -m Testing.Benchmarks.repeatability DIR
 
-Detects in altered copies of the real scans, and keeps their results in FILE, a JSON file that a
-second run reuses. Prints the limits that cover the copies, and how the shipped limits do.
-The bundled model learnt from the diseased patients, so only their differences are used.
+Pairs real scans with altered copies of them, and keeps each patient's changes in DIR for a second
+run to reuse. Prints the limits that cover the copies, and how the shipped limits do. The limits
+belong to the bundled model, which learnt from most of these patients, so only differences are used.
 """
 
 import argparse
 import json
 import math
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 from scipy.optimize import linprog
 
-from EmphysemaSVMLib import detect, read_ct
-from EmphysemaSVMLib.measures.change import INCREASE, changes
-from EmphysemaSVMLib.measures.limits import ALIKE, LIMITS, LOBE, UNLIKE, Limit
+from EmphysemaSVMLib import detect, pair, read_ct
+from EmphysemaSVMLib.pairs.change import INCREASE, Change
+from EmphysemaSVMLib.pairs.limits import ALIKE, LIMITS, LOBE, UNLIKE, Limit
 from Testing.Benchmarks.insertions import sphere
 from Testing.Benchmarks.perturbations import PERTURBATIONS, with_header
-from Testing.real_data import CLEAN_SCANS, DATA, EMPHYSEMA_SCANS
+from Testing.Benchmarks.whole_scans import report
+from Testing.breaths import breathed
+from Testing.real_data import CLEAN_SCANS, EMPHYSEMA_SCANS, readings
 
-MARGIN = 1.25  # over the largest difference seen, since five patients are few
-MIN_FLOOR_POINTS = 0.2  # about what a healthy lobe shows in false holes
+PATIENTS = (
+    *CLEAN_SCANS[:2],
+    *EMPHYSEMA_SCANS,
+    "QIN-LUNG-CT_LSC-0014",
+    "LIDC-IDRI_0028",
+    "LIDC-IDRI_0306",
+)
+MARGIN = 1.5  # The limits lie this far beyond the largest difference seen, since patients are few.
+# Real repeat scans differ by this much, whatever the copies do.
+FLOORS = {
+    "emphysema_percent": 1, "holes_percent": 0.5, "new_holes_percent": 0.4, "laa950_percent": 3.7,
+    "mass_g": 0, "adjusted_perc15_g_per_l": 11, "adjusted_harmonised_perc15_g_per_l": 11,
+    "adjusted_density_g_per_l": 11,
+}  # fmt: skip
 POWERS = (0.5, 0.75, 1)
 NEW_HOLES_SHARE = 0.02
 HOLE_RADII_MM = (2, 5)
-KERNEL_PAIR = "Lung-PET-CT-Dx_A0001_B", "Lung-PET-CT-Dx_A0001_L"
-PLAIN, HOLES = "plain", "holes in "
+HOLES = "holes in "
 
 
 def like(image, hu):
@@ -74,39 +88,46 @@ def with_holes(found, lobe):
 
 
 def copies(name, image, found):
-    for change in ("noise", "sharpen", "blur", "5 mm"):
-        if change != "5 mm" or image.GetSpacing()[2] < 5:
-            yield change, PERTURBATIONS[change](image)
-    yield "+15%", inflated(image, found.lungs, 1.15)
-    yield "-15%", inflated(image, found.lungs, 0.85)
-    yield "moved", moved(image)
-    if name == KERNEL_PAIR[0]:
-        yield "other kernel", read_ct(DATA / "scans" / KERNEL_PAIR[1])
-    for lobe in ("right_upper", "left_lower") if name in CLEAN_SCANS else ("right_lower",):
-        yield HOLES + lobe, with_holes(found, lobe)
+    for change in ("noise", "sharpen", "blur"):
+        yield change, with_header(image, PERTURBATIONS[change](image))
+    if image.GetSpacing()[2] < 5:
+        yield "5 mm", PERTURBATIONS["5 mm"](image)
+    if image.GetSpacing()[2] <= 2.5:
+        yield "gaps", with_header(image, image[:, :, :: round(5 / image.GetSpacing()[2])])
+    yield "+15%", with_header(image, inflated(image, found.lungs, 1.15))
+    yield "-12%, uneven", with_header(image, breathed(found, 0.12, scanner=()).image)
+    yield "moved", with_header(image, moved(image))
+    if name == CLEAN_SCANS[1]:
+        yield "other kernel", read_ct(readings()[CLEAN_SCANS[2]].path)
+    # The new holes come with another posture, so that they too must be found by registration.
+    lobe = "left_lower" if readings()[name].reading == "clean" else "right_upper"
+    yield HOLES + lobe, with_header(image, moved(with_holes(found, lobe)))
 
 
-def measure(name):
-    found = detect(image := read_ct(DATA / "scans" / name))
-    results = {PLAIN: found.results}
-    for change, copy in copies(name, image, found):
-        results[change] = detect(copy if change == "5 mm" else with_header(image, copy)).results
-    return results
+def measured(name, folder):
+    """For each copy, its changes."""
+    if not (file := folder / f"changes-{name}.json").exists():
+        found = detect(image := read_ct(readings()[name].path))
+        pairs = ((change, pair(found, copy)) for change, copy in copies(name, image, found))
+        file.write_text(json.dumps({key: [*map(asdict, own.changes)] for key, own in pairs}))
+    return {
+        key: [Change(**each) for each in own] for key, own in json.loads(file.read_text()).items()
+    }
 
 
 def narrowest(found):
     """The limit that covers these changes, widened by the margin. Clean regions weigh most."""
     levels, sizes = np.array([(c.level, abs(c.change)) for c in found]).T
-    fits, is_share = {}, found[0].figure.endswith("_percent")
-    bounds = [(MIN_FLOOR_POINTS * is_share, None), (0, None)]
+    figure, fits = found[0].figure, {}
+    bounds = [(FLOORS[figure] / MARGIN, None), (0, None)]
     for power in POWERS:
         terms = np.stack([np.ones_like(levels), levels**power], axis=1)
-        width = (terms / (1 + levels[:, None])).mean(axis=0)
+        width = (terms / (1 + levels[:, None])).mean(axis=0) + 1e-9
         fits[power] = linprog(width, -terms, -sizes, bounds=bounds)
     power = min(fits, key=lambda power: round(fits[power].fun, 9))
-    widened = (math.ceil(1000 * MARGIN * x) / 1000 for x in (*fits[power].x, sizes.max()))
+    widened = (math.ceil(1000 * MARGIN * x - 1e-6) / 1000 for x in (*fits[power].x, sizes.max()))
     floor, slope, ceiling = widened
-    return Limit(floor, slope, power, ceiling if is_share else None)
+    return Limit(floor, slope, power, max(ceiling, floor) if figure.endswith("_percent") else None)
 
 
 def fit(found):
@@ -116,7 +137,7 @@ def fit(found):
             [c for c in found if (c.kind, c.figure) == key and images in (c.images, UNLIKE)]
         )
         for images in (ALIKE, UNLIKE)
-        for key in dict.fromkeys((c.kind, c.figure) for c in found)
+        for key in sorted({(c.kind, c.figure) for c in found})
     }
 
 
@@ -124,39 +145,37 @@ def over(found, limits):
     return [c for c in found if abs(c.change) > limits[c.images, c.kind, c.figure].at(c.level)]
 
 
-def report(measured):
+def change_limits(models, folder):
+    patients = {name: measured(name, folder) for name in PATIENTS}
     altered = {
         name: [
             change
-            for copy, results in scans.items()
-            if copy != PLAIN and not copy.startswith(HOLES)
-            for change in changes(scans[PLAIN], results)
-            if change.figure != "volume_ml"
+            for copy, found in own.items()
+            for change in found
+            if change.figure in FLOORS and not (copy.startswith(HOLES) or change.why_no_verdict)
         ]
-        for name, scans in measured.items()
+        for name, own in patients.items()
     }
-    everyone = [change for own in altered.values() for change in own]
+    everyone, called, holes = [change for own in altered.values() for change in own], 0, {}
     for key, limit in fit(everyone).items():
         print(f"    {key}: Limit({limit.floor}, {limit.slope}, {limit.power}, {limit.ceiling}),")
     for name, own in altered.items():
-        others = [c for other, theirs in altered.items() if other != name for c in theirs]
-        print(f"{name}: {len(over(own, fit(others)))} of {len(own)} over the others' limits")
-    print(f"Over the shipped limits: {len(over(everyone, LIMITS))} of {len(everyone)}")
-    for name, scans in measured.items():
-        for copy in (copy for copy in scans if copy.startswith(HOLES)):
-            for c in changes(scans[PLAIN], scans[copy]):
-                if (c.kind, HOLES + c.region) == (LOBE, copy) and c.figure.endswith("_percent"):
-                    called = "called" if c.verdict == INCREASE else "MISSED"
-                    print(f"{called} {name}, {copy}: {c.figure} {c.change:+}, limit {c.limit}")
+        limits = fit([c for other, theirs in altered.items() if other != name for c in theirs])
+        called += len(over(own, limits))
+        for c in next(found for copy, found in patients[name].items() if copy.startswith(HOLES)):
+            if (c.kind, c.figure) == (LOBE, "new_holes_percent") and HOLES + c.region in patients[
+                name
+            ]:
+                holes[name] = c.change, bool(over([c], limits)) and c.verdict == INCREASE
+    figure = f"{called} of {len(everyone)}; {len(over(everyone, LIMITS))} under the shipped limits"
+    report(
+        "copies called a change, each patient left out", figure, "1%", called < len(everyone) / 100
+    )
+    report("new holes in 2% of a lobe", holes, "all called", all(own for _, own in holes.values()))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path, metavar="FILE")
-    file = parser.parse_args().file
-    measured = json.loads(file.read_text()) if file.exists() else {}
-    for name in CLEAN_SCANS + EMPHYSEMA_SCANS:
-        if name not in measured and name != KERNEL_PAIR[1]:
-            measured[name] = measure(name)
-            file.write_text(json.dumps(measured))
-    report(measured)
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    (folder := parser.parse_args().folder).mkdir(parents=True, exist_ok=True)
+    change_limits(None, folder)

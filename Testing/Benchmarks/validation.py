@@ -15,7 +15,9 @@ from Testing import odd_chests as odd
 from Testing.Benchmarks import anatomy_scores, graded, lobe_scores, refining
 from Testing.Benchmarks.insertions import insert_cysts
 from Testing.Benchmarks.left_out import BLOCKS, LeftOut
+from Testing.Benchmarks.pair_scores import pair_speed, real_pairs, simulated_breaths
 from Testing.Benchmarks.pictures import patient_sheet
+from Testing.Benchmarks.repeatability import change_limits
 from Testing.Benchmarks.whole_scans import as_they_are, changed, report
 from Testing.io.odd_files import Chest
 from Testing.real_data import CLEAN_SCANS, FURTHER, VOLUMES, readings
@@ -119,6 +121,7 @@ PARTS = {
     for part in (
         clinicians, as_they_are, single_slices, changed, simulated, patches, refinements,
         anatomy, lobes, missing_lobes, fissures, completeness,
+        simulated_breaths, real_pairs, change_limits, pair_speed,
     )
 }  # fmt: skip
 

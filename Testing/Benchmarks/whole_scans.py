@@ -51,7 +51,9 @@ def with_air(found, shift_hu):
     measured = found.findings.measured
     measured = replace(measured, air_hu=measured.air_hu + shift_hu)
     choices = found.emphysema.sensitivity, found.emphysema.overlap
-    return Detection.of(found.scan, found.anatomy, measured, found.model, *choices, silent)
+    return Detection.of(
+        found.scan, replace(found.anatomy, measured=measured), found.model, *choices, silent
+    )
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from EmphysemaSVMLib.anatomy.finding import anatomy_of
 from EmphysemaSVMLib.core.grid import on_grid
 from EmphysemaSVMLib.core.morphology import dilate
 from EmphysemaSVMLib.core.scan import Scan
-from EmphysemaSVMLib.io.segment_files import segment_names
+from EmphysemaSVMLib.io.segment_files import read_labels
 from Testing.Benchmarks.perturbations import PERTURBATIONS
 
 array = sitk.GetArrayFromImage
@@ -33,7 +33,7 @@ def test_thin_slices_have_all_five_lobar_bronchi_each_in_its_lobe(thin, tmp_path
         around = anatomy.lobes[anatomy.box][dilate(own, 2)]
         assert np.mean(around[around > 0] == lobe) > 0.85
     write_results(thin.found, tmp_path)
-    names = segment_names(sitk.ReadImage(tmp_path / "bronchi.seg.nrrd")).values()
+    names = read_labels(tmp_path / "bronchi.seg.nrrd").names.values()
     assert {"Trachea", "Left main bronchus", "Right middle lobar bronchus"} < {*names}
 
 

@@ -216,7 +216,6 @@ def test_progress_rises_to_one(hu):
 
 def test_split_sides_keeps_the_mask_but_for_airways(hu, truth):
     join_lungs(hu, truth)
-    truth[0, 0, 0] = RIGHT
     sides = split_sides(truth > 0, hu, SPACING_MM)
     assert np.array_equal(sides > 0, (truth > 0) & ~anatomy_of(scan_of(hu, SPACING_MM)).airways)
     assert dice(sides, truth) > 0.999

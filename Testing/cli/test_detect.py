@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from EmphysemaSVMLib import bundled_model
+from EmphysemaSVMLib import bundled_model, write_results
+from Testing.cohort.cohorts import contents
 from EmphysemaSVMLib.reports import export
 from Testing.io.studies import write_series
 from Testing.real_data import ROOT
 
 FILES = {
+    ".emphysema-svm",
     "report.html",
     "labels.nrrd",
     "lungs.nrrd",
@@ -70,24 +72,26 @@ def test_a_missing_input_and_a_damaged_model_are_named(cli, phantom_file, tmp_pa
     assert not (tmp_path / "out").exists()
 
 
-def test_earlier_results_stay_unless_overwritten(cli, phantom_file, tmp_path):
-    (earlier := tmp_path / "results.json").write_text("earlier")
+def test_earlier_results_stay_unless_overwritten(cli, phantom_file, detection, tmp_path):
+    write_results(detection.with_sensitivity(0.9), tmp_path)
+    earlier = contents(tmp_path)
     for command in (["detect", phantom_file], ["demo"]):
         status, _, error = cli(*command, "--out", tmp_path)
-        assert status == 1 and "--overwrite" in error and earlier.read_text() == "earlier"
+        assert status == 1 and "--overwrite" in error and contents(tmp_path) == earlier
     assert cli("detect", phantom_file, "--out", tmp_path, "--overwrite")[0] == 0
-    assert "regions" in json.loads(earlier.read_text())
+    assert json.loads((tmp_path / "results.json").read_text())["settings"]["sensitivity"] == 0.5
 
 
-def test_a_failed_write_leaves_earlier_results_whole(cli, phantom_file, tmp_path, monkeypatch):
+def test_a_failed_write_leaves_earlier_results_whole(cli, phantom_file, detection, tmp_path, monkeypatch):
     def full(*arguments):
         raise OSError(28, "No space left on device")
 
-    (tmp_path / "results.json").write_text("earlier")
+    write_results(detection.with_sensitivity(0.9), tmp_path)
+    earlier = contents(tmp_path)
     monkeypatch.setattr(export, "write_image", full)
     status, _, error = cli("detect", phantom_file, "--out", tmp_path, "--overwrite")
     assert status == 1 and "No space left" in error
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+    assert contents(tmp_path) == earlier
 
 
 def test_help_imports_nothing_heavy():

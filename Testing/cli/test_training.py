@@ -93,15 +93,15 @@ def test_a_manifest_reads_the_same_as_spreadsheets_save_it(manifest, resave):
 )
 def test_a_bad_manifest_is_explained_and_the_old_model_stays(cli, manifest, old, new, cause):
     manifest.write_text(manifest.read_text().replace(old, new))
-    (model := manifest.parent / "model").write_text("earlier")
+    (model := manifest.parent / "model").write_bytes(earlier := bundled_model().to_bytes())
     status, _, error = cli("train", manifest, "--out", model, "--overwrite", "--from-scratch")
-    assert status == 1 and cause in error and model.read_text() == "earlier"
+    assert status == 1 and cause in error and model.read_bytes() == earlier
 
 
 def test_a_model_is_not_replaced_unasked(cli, manifest):
-    (model := manifest.parent / "model").write_text("earlier")
+    (model := manifest.parent / "model").write_bytes(earlier := bundled_model().to_bytes())
     status, _, error = cli("train", manifest, "--out", model)
-    assert status == 1 and "--overwrite" in error and model.read_text() == "earlier"
+    assert status == 1 and "--overwrite" in error and model.read_bytes() == earlier
 
 
 @pytest.mark.parametrize("command", ["train", "features"])

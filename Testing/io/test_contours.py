@@ -70,9 +70,10 @@ def write_rtstruct(masks, files, path):
         contours.append(item(ReferencedROINumber=number, ContourSequence=own))
     series = item(RTReferencedSeriesSequence=[item(SeriesInstanceUID=images[0].SeriesInstanceUID)])
     file = item(
-        SOPClassUID=uid.RTStructureSetStorage, SOPInstanceUID=uid.generate_uid(), Modality="RTSTRUCT",
+        SOPClassUID=uid.RTStructureSetStorage, SOPInstanceUID=uid.generate_uid(),
         ReferencedFrameOfReferenceSequence=[item(RTReferencedStudySequence=[series])],
         StructureSetROISequence=rois, ROIContourSequence=contours, RTROIObservationsSequence=[],
+        Modality="RTSTRUCT",
     )  # fmt: skip
     file.save_as(path, implicit_vr=True, enforce_file_format=True)
     return path

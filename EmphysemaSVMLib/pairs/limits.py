@@ -9,6 +9,9 @@ LUNG, LOBE = "lung", "lobe"
 ALIKE, UNLIKE = "alike", "unlike"
 """Two images in their noise, blur and thickness. Unlike ones need wider limits."""
 
+FITTED_FOR = "9ed1b4e7e19d6722", 0.5, 0.65
+"""The model's fingerprint, the sensitivity and the overlap."""
+
 
 @dataclass(frozen=True)
 class Limit:

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from EmphysemaSVMLib.measures.change import changes
 from EmphysemaSVMLib.measures.densitometry import histogram, mass_g
+from EmphysemaSVMLib.pairs.change import changes
 
 
 def results(volume_ml=5000, perc15_hu=-900, holes=0.1, lobes=("right_upper",), noise_hu=3):
