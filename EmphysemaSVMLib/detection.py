@@ -19,7 +19,7 @@ from EmphysemaSVMLib.emphysema.edits import Edits
 from EmphysemaSVMLib.emphysema.map import EmphysemaMap
 from EmphysemaSVMLib.emphysema.meaning import Cover
 from EmphysemaSVMLib.emphysema.model import Model
-from EmphysemaSVMLib.measures.correction import Correction
+from EmphysemaSVMLib.measures.correction import UserCorrection
 from EmphysemaSVMLib.measures.findings import SCHEMA_VERSION, Findings
 
 
@@ -151,7 +151,9 @@ class Detection:
         edits = Edits.of(labels, Cover(found.scan, found.anatomy, lambda: before), classes)
         after, outside = edits.over(before, found.anatomy.sides)
         percent, voxel_ml = found.percent, found.scan.grid.voxel_ml
-        correction = Correction.between(before, after, percent, outside, edits.ignored, voxel_ml)
+        correction = UserCorrection.between(
+            before, after, percent, outside, edits.ignored, voxel_ml
+        )
         anatomy, emphysema = found.anatomy, replace(found.emphysema, edited=after)
         findings = found.findings.relabelled(after, emphysema.holes)
         if correction.lung_removed_ml:

@@ -39,6 +39,17 @@ def thin(data):
 
 
 @pytest.fixture(scope="session")
+def small_clean(data):
+    """Its pixels are averaged and it keeps its slices, since registering needs the vessels."""
+    return Chest(sitk.BinShrink(read_ct(data / "scans" / "Lung-PET-CT-Dx_A0001_B"), (2, 2, 1)))
+
+
+@pytest.fixture(scope="session")
+def small_diseased(data):
+    return Chest(sitk.BinShrink(read_ct(data / "scans" / "LIDC-IDRI_0006"), (2, 2, 1)))
+
+
+@pytest.fixture(scope="session")
 def phantom():
     return chest_phantom(shape=(24, 256, 320), spacing_mm=(10, 1, 1))
 

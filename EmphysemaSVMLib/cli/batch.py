@@ -15,7 +15,7 @@ def configure(parser: ArgumentParser) -> None:
         type=Path,
         metavar="FOLDER_OR_MANIFEST",
         help="a folder of scans, or a CSV with the column image and any of id, subject, visit, "
-        "series, lung_mask, labels",
+        "phase, series, lung_mask, labels, fissure_points, lobes_review, reader_grade",
     )
     add("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
     add("--jobs", type=int, default=1, metavar="N", help="scans at once (default: %(default)s)")

@@ -64,7 +64,7 @@ CHANGE: dict[str, Meaning] = {
     "change_percent": ("%", "The change as a share of the baseline; empty for percentages"),
     "years": ("years", "Time since the first visit, if the visits' names tell it"),
     "change_per_year": ("the figure's a year", "The change divided by that time"),
-    "images": ("", "alike or unlike in noise, blur and thickness; unlike ones have wider limits"),
+    "images": ("", "alike or unlike in noise, blur, thickness and gaps; unlike has wider limits"),
     "differs": ("", "Columns of cohort.csv in which the two visits' scanning or handling differ"),
     "visit_flags": ("", "The flags of either visit, and of their pair"),
 }
@@ -74,6 +74,7 @@ _MEASURED: dict[str, Meaning] = {
     "measured_blur_mm2": ("mm^2", "Blur of the image's edges"),
     "measured_noise_hu": ("HU", "Noise, as a standard deviation"),
     "measured_coarse_noise_hu": ("HU", "The same at twice the scale"),
+    "measured_grain_hu": ("HU", "Harmonised Perc15 minus Perc15, which fine noise raises"),
     "measured_lung_hu": ("HU", "Median of the lungs, on the slices sampled"),
     "measured_thickness_mm": ("mm", "Slice thickness: as stated, or else the slices' spacing"),
 }

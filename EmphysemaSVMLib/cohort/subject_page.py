@@ -27,6 +27,7 @@ _PROTOCOL = {
     "measured_thickness_mm": "Slice (mm)",
     "slice_interval_mm": "Apart (mm)",
     "measured_noise_hu": "Noise (HU)",
+    "measured_grain_hu": "Grain (HU)",
     "measured_blur_mm2": "Blur (mm²)",
     "pixel_mm": "Pixel (mm)",
     "kvp": "kVp",

@@ -14,6 +14,7 @@ from EmphysemaSVMLib.cohort.columns import (
 )
 from EmphysemaSVMLib.cohort.members import Member
 from EmphysemaSVMLib.cohort.store import Record, Slot
+from EmphysemaSVMLib.pairs.change import grain_hu
 from EmphysemaSVMLib.pairs.limits import LOBE, LUNG
 
 Entry = dict[str, Any]
@@ -46,6 +47,7 @@ def row_of(slot: Slot, record: Record, results: dict[str, Any] | None) -> Entry:
     row |= {column: known.get(column) for column in (*ACQUISITION, *SETTINGS, *CORRECTION, *GRADE)}
     measured = (results["harmonising"] or {}).get("measured", {})
     row |= {f"measured_{name}": value for name, value in measured.items()}
+    row["measured_grain_hu"] = grain_hu(results) if measured else None
     for name, border in results.get("fissures", {}).items():
         row |= {f"fissure_{name}_{key}": value for key, value in border.items()}
     for kind, region, stored in _regions(results):

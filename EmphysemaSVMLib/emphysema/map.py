@@ -14,7 +14,7 @@ from EmphysemaSVMLib.emphysema.classifying import classify
 from EmphysemaSVMLib.emphysema.holes import CERTAIN
 from EmphysemaSVMLib.emphysema.model import Model
 from EmphysemaSVMLib.emphysema.tile_map import TileMap
-from EmphysemaSVMLib.scanner.harmonising import Corrections, Measured
+from EmphysemaSVMLib.scanner.harmonising import Adjustments, Measured
 from EmphysemaSVMLib.scanner.slabs import SLAB_MM
 
 _VOXELS_PER_PIECE = 2**19
@@ -65,13 +65,13 @@ class EmphysemaMap:
         return holes
 
     @property
-    def corrections(self) -> Corrections:
-        return Corrections.of(self.measured, self.model.method.scanner)
+    def adjustments(self) -> Adjustments:
+        return Adjustments.of(self.measured, self.model.method.scanner)
 
     def as_json(self) -> dict[str, Any]:
         method = self.model.method
         applied = {"pixel_mm": method.pixel_mm, "slab_mm": SLAB_MM}
-        applied |= {key: round(value, 4) for key, value in asdict(self.corrections).items()}
+        applied |= {key: round(value, 4) for key, value in asdict(self.adjustments).items()}
         return {
             "model": self.model.summary(),
             "settings": {

@@ -23,7 +23,7 @@ from EmphysemaSVMLib.svm.kernels import Kernel
 from EmphysemaSVMLib.texture import spots
 from EmphysemaSVMLib.texture.features import feature_names
 
-_CORRECTED = "+"  # after an SVM's name, its correction's
+_REFINED = "+"  # after an SVM's name, its refinement's
 _NO_SUBTYPE_BELOW = 0.005  # This is under the lowest threshold, and spares most of a healthy lung.
 _ARCHIVE = Archive("model", version=3, max_mb=256)
 
@@ -75,8 +75,8 @@ class Model:
         stages = {"detector": self.detector, "subtyper": self.subtyper, "spotter": self.spotter}
         found = {name: stage for name, stage in stages.items() if stage}
         for name in [*found]:
-            while correction := found[name].correction:
-                found[name := name + _CORRECTED] = correction
+            while refinement := found[name].refinement:
+                found[name := name + _REFINED] = refinement
         return found
 
     def channels(self, features: Floats) -> Floats:
@@ -176,7 +176,7 @@ def _restore(header: Header, arrays: dict[str, Array]) -> Model:
         for name, parameters in header["svms"].items()
     }
     for name in sorted(stages, key=len, reverse=True):
-        stages[name] = replace(stages[name], correction=stages.get(name + _CORRECTED))
+        stages[name] = replace(stages[name], refinement=stages.get(name + _REFINED))
     earlier = header["format_version"] < _ARCHIVE.version
     model = Model(
         header["name"],

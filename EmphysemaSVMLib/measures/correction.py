@@ -8,7 +8,7 @@ from EmphysemaSVMLib.core.arrays import Array
 
 
 @dataclass(frozen=True)
-class Correction:
+class UserCorrection:
     emphysema_percent_before: float | None
     added_ml: float
     removed_ml: float
@@ -28,7 +28,7 @@ class Correction:
         outside: int,
         ignored: tuple[str, ...],
         voxel_ml: float,
-    ) -> "Correction":
+    ) -> "UserCorrection":
         changed = np.nonzero(before != after)
         old, new = before[changed], after[changed]
         counts = (

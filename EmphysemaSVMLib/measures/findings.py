@@ -11,7 +11,7 @@ from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
 from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.measures.bullae import Bulla, find_bullae
-from EmphysemaSVMLib.measures.correction import Correction
+from EmphysemaSVMLib.measures.correction import UserCorrection
 from EmphysemaSVMLib.measures.figures import Figures
 from EmphysemaSVMLib.measures.flags import Flag, flags_of
 from EmphysemaSVMLib.measures.grade import Grade, HoleList, grade
@@ -34,7 +34,7 @@ class Findings:
     by_lobe: Tally | None
     _labels: Array
     _holes: Mask
-    correction: Correction | None = None
+    correction: UserCorrection | None = None
     painted: tuple[str, ...] = ()
     """The emphysema classes that the correction added to."""
 

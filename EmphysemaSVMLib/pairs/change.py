@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from EmphysemaSVMLib.measures.densitometry import g_per_l
-from EmphysemaSVMLib.pairs.limits import ALIKE, FITTED_FOR, LIMITS, LOBE, UNLIKE
+from EmphysemaSVMLib.pairs.limits import ALIKE, FITTED_FOR, LOBE, UNLIKE, limit_of
 
 Results = Mapping[str, Any]
 """The content of results.json."""
@@ -15,6 +15,7 @@ LUNGS = ("both", "right", "left")
 
 # These are beyond what a breath or a tilt does to the measures, and less than a protocol does.
 _ALIKE_RATIOS, _ALIKE_BLUR_MM2, _GAPS_FROM = {"noise_hu": 1.3, "thickness_mm": 1.05}, 0.2, 1.5
+_ALIKE_GRAIN_HU = 11
 _LIKE_BREATHS, _WEIGHTLESS = (0.8, 1.25), 0.02
 _PLAIN = ("emphysema_percent", "holes_percent", "laa950_percent", "mass_g", "volume_ml")
 _ADJUSTED = {
@@ -56,12 +57,9 @@ class Change:
     @property
     def limit(self) -> float | None:
         """None for volumes, which follow the breath."""
-        limit = LIMITS.get((self.images, self.kind, self.figure))
-        return (
-            None
-            if limit is None or self.why_no_verdict or self.gone
-            else round(limit.at(self.level), 3)
-        )
+        if self.why_no_verdict or self.gone:
+            return None
+        return limit_of(self.images, self.kind, self.figure, self.level)
 
     @property
     def verdict(self) -> str | None:
@@ -128,7 +126,7 @@ def gone(first: Results, later: Results, kind: str, region: str) -> Iterator[Cha
 
 
 def unlike(first: Results, later: Results) -> list[str]:
-    """What differs of the noise, thickness, blur and gaps of the two images."""
+    """What differs of the noise, thickness, blur, grain and gaps of the two images."""
     a, b = ((scan["harmonising"] or {}).get("measured", {}) for scan in (first, later))
     known = {name for name in a if a[name] is not None and b.get(name) is not None}
     found = [
@@ -138,8 +136,17 @@ def unlike(first: Results, later: Results) -> list[str]:
     ]
     if "blur_mm2" in known and abs(a["blur_mm2"] - b["blur_mm2"]) > _ALIKE_BLUR_MM2:
         found.append("measured_blur_mm2")
+    if abs(grain_hu(first) - grain_hu(later)) > _ALIKE_GRAIN_HU:
+        found.append("measured_grain_hu")
     # Slices with gaps sample other lung each time, so they are like no other scan.
     return found + ["slice_interval_mm"] * any(map(_has_gaps, (first, later)))
+
+
+def grain_hu(results: Results) -> float:
+    """How far the noise of single pixels lowers Perc15. The measured noise is coarser than that."""
+    both = results["regions"].get("both", {})
+    values = both.get("harmonised_perc15_hu"), both.get("perc15_hu")
+    return 0 if None in values else float(values[0] - values[1])
 
 
 def _has_gaps(results: Results) -> bool:

@@ -3,6 +3,7 @@
 Testing/Benchmarks/repeatability.py measures these, with the bundled model at its defaults.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 LUNG, LOBE = "lung", "lobe"
@@ -30,25 +31,48 @@ class Limit:
 
 
 LIMITS: dict[tuple[str, str, str], Limit] = {
-    (ALIKE, LUNG, "emphysema_percent"): Limit(0.25, 0.576, 1, 17.344),
-    (ALIKE, LUNG, "holes_percent"): Limit(0.25, 0.746, 1, 7.228),
-    (ALIKE, LUNG, "mass_g"): Limit(6.594, 0.051, 1, None),
-    (ALIKE, LUNG, "adjusted_perc15_g_per_l"): Limit(2.893, 0.09, 1, None),
-    (ALIKE, LUNG, "adjusted_harmonised_perc15_g_per_l"): Limit(0.0, 0.139, 1, None),
-    (ALIKE, LOBE, "emphysema_percent"): Limit(0.25, 10.661, 0.5, 26.013),
-    (ALIKE, LOBE, "holes_percent"): Limit(0.25, 2.41, 0.75, 18.358),
-    (ALIKE, LOBE, "mass_g"): Limit(2.952, 0.46, 1, None),
-    (ALIKE, LOBE, "adjusted_perc15_g_per_l"): Limit(8.659, 0.05, 1, None),
-    (ALIKE, LOBE, "adjusted_harmonised_perc15_g_per_l"): Limit(0.0, 0.496, 0.75, None),
-    # This is wider than the copies need: they hold no faint disease, which noise can hide.
-    (UNLIKE, LUNG, "emphysema_percent"): Limit(0.25, 3.316, 0.5, 17.344),
-    (UNLIKE, LUNG, "holes_percent"): Limit(0.25, 0.746, 1, 7.228),
-    (UNLIKE, LUNG, "mass_g"): Limit(2.032, 0.134, 1, None),
-    (UNLIKE, LUNG, "adjusted_perc15_g_per_l"): Limit(72.875, 0.0, 0.5, None),
-    (UNLIKE, LUNG, "adjusted_harmonised_perc15_g_per_l"): Limit(0.0, 0.139, 1, None),
-    (UNLIKE, LOBE, "emphysema_percent"): Limit(0.25, 10.661, 0.5, 26.013),
-    (UNLIKE, LOBE, "holes_percent"): Limit(0.25, 2.41, 0.75, 18.358),
-    (UNLIKE, LOBE, "mass_g"): Limit(5.845, 0.443, 1, None),
-    (UNLIKE, LOBE, "adjusted_perc15_g_per_l"): Limit(31.772, 6.291, 0.5, None),
-    (UNLIKE, LOBE, "adjusted_harmonised_perc15_g_per_l"): Limit(1.049, 0.459, 0.75, None),
+    (ALIKE, LOBE, "adjusted_density_g_per_l"): Limit(11.0, 0.031, 1, None),
+    (ALIKE, LOBE, "adjusted_harmonised_perc15_g_per_l"): Limit(11.0, 0.159, 0.75, None),
+    (ALIKE, LOBE, "adjusted_perc15_g_per_l"): Limit(11.0, 0.053, 1, None),
+    (ALIKE, LOBE, "emphysema_percent"): Limit(1.0, 6.838, 0.5, 27.89),
+    (ALIKE, LOBE, "holes_percent"): Limit(0.5, 2.118, 0.75, 16.754),
+    (ALIKE, LOBE, "laa950_percent"): Limit(3.7, 2.166, 0.75, 15.35),
+    (ALIKE, LOBE, "mass_g"): Limit(1.669, 0.075, 1, None),
+    (ALIKE, LOBE, "new_holes_percent"): Limit(0.4, 0.0, 0.5, 0.4),
+    (ALIKE, LUNG, "adjusted_density_g_per_l"): Limit(11.0, 0.025, 1, None),
+    (ALIKE, LUNG, "adjusted_harmonised_perc15_g_per_l"): Limit(11.0, 0.046, 1, None),
+    (ALIKE, LUNG, "adjusted_perc15_g_per_l"): Limit(11.0, 0.027, 1, None),
+    (ALIKE, LUNG, "emphysema_percent"): Limit(1.0, 0.773, 1, 20.924),
+    (ALIKE, LUNG, "holes_percent"): Limit(0.5, 0.829, 1, 9.066),
+    (ALIKE, LUNG, "laa950_percent"): Limit(3.7, 0.61, 1, 12.759),
+    (ALIKE, LUNG, "mass_g"): Limit(8.217, 0.06, 1, None),
+    (ALIKE, LUNG, "new_holes_percent"): Limit(0.4, 0.0, 0.5, 0.4),
+    (UNLIKE, LOBE, "adjusted_density_g_per_l"): Limit(11.0, 0.124, 1, None),
+    (UNLIKE, LOBE, "adjusted_harmonised_perc15_g_per_l"): Limit(11.0, 0.301, 1, None),
+    (UNLIKE, LOBE, "adjusted_perc15_g_per_l"): Limit(115.5, 0.0, 0.5, None),
+    (UNLIKE, LOBE, "emphysema_percent"): Limit(1.0, 4.557, 0.75, 27.89),
+    (UNLIKE, LOBE, "holes_percent"): Limit(0.5, 2.118, 0.75, 16.754),
+    (UNLIKE, LOBE, "laa950_percent"): Limit(27.431, 0.039, 1, 27.977),
+    (UNLIKE, LOBE, "mass_g"): Limit(0.0, 0.19, 1, None),
+    (UNLIKE, LOBE, "new_holes_percent"): Limit(0.4, 0.0, 0.5, 0.4),
+    (UNLIKE, LUNG, "adjusted_density_g_per_l"): Limit(11.0, 0.11, 1, None),
+    (UNLIKE, LUNG, "adjusted_harmonised_perc15_g_per_l"): Limit(11.0, 0.296, 1, None),
+    (UNLIKE, LUNG, "adjusted_perc15_g_per_l"): Limit(108.0, 0.0, 0.5, None),
+    (UNLIKE, LUNG, "emphysema_percent"): Limit(1.0, 0.773, 1, 20.924),
+    (UNLIKE, LUNG, "holes_percent"): Limit(0.5, 0.829, 1, 9.066),
+    (UNLIKE, LUNG, "laa950_percent"): Limit(23.261, 0.266, 1, 27.348),
+    (UNLIKE, LUNG, "mass_g"): Limit(5.791, 0.157, 1, None),
+    (UNLIKE, LUNG, "new_holes_percent"): Limit(0.4, 0.0, 0.5, 0.4),
 }
+
+
+def limit_of(
+    images: str, kind: str, figure: str, level: float,
+    limits: Mapping[tuple[str, str, str], Limit] = LIMITS,
+) -> float | None:  # fmt: skip
+    """None for a figure that has none. Unlike images never get a narrower one than alike ones."""
+    keys = [(images, kind, figure), (ALIKE, kind, figure)]
+    if images == UNLIKE and figure in ("emphysema_percent", "holes_percent"):
+        # Noise can hide faint disease in every lobe at once, so a lung takes a lobe's limit too.
+        keys += [(UNLIKE, LOBE, figure), (ALIKE, LOBE, figure)]
+    return max((round(limits[key].at(level), 3) for key in keys if key in limits), default=None)

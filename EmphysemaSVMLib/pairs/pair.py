@@ -148,6 +148,8 @@ class Pair:
                 doubt = "the scans may be of different patients"
             elif self.registration is None and any(map(_is_cut, (self.first, self.second))):
                 doubt = "the scans may show different parts of the lungs"
+            elif any(flag.code == "breaths_differ" for flag in self.flags):
+                doubt = "the two breaths differ too much"
             if lost and all(lost):
                 found += gone(*both, kind, region)
             else:

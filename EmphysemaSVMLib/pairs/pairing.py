@@ -28,7 +28,7 @@ def pair(
 ) -> Pair:
     """Register a CT with a later one of the same patient or, with `expiration`, a breath out.
 
-    Either may be a `Detection` that was made before. The first one's model and settings then hold.
+    Either may be a `Detection` that was made before. A second image takes the first's settings.
     """
     for name, value in (("The first scan", first), ("The second scan", second)):
         require_type(name, value, sitk.Image | Detection, "a SimpleITK.Image or a Detection")

@@ -60,6 +60,8 @@ def pair_headline(results: Results) -> str:
             ]
         )
     ]
+    if lost := [t for t, own in titled.items() if any(e["verdict"] == GONE for e in own.values())]:
+        sentences.insert(0, f"Collapsed or gone: {', '.join(lost).lower()}.")
     judged = [t for t, own in titled.items() if any(each["limit"] for each in own.values())]
     if sentences or not judged:
         return " ".join(sentences) or "No change could be judged."

@@ -84,7 +84,7 @@ def _lobes(detection: Detection) -> list[Markup]:
 
 
 def _harmonising(detection: Detection) -> Markup:
-    measured, applied = detection.emphysema.measured, detection.emphysema.corrections
+    measured, applied = detection.emphysema.measured, detection.emphysema.adjustments
     if not measured:
         return tag("p", "None: this model was trained without it.")
 

@@ -6,7 +6,7 @@ from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.anatomy.user_lobes import lobe_title
 from EmphysemaSVMLib.core.classes import CENTRILOBULAR, PANLOBULAR, PARASEPTAL
 from EmphysemaSVMLib.measures.bullae import Bulla
-from EmphysemaSVMLib.measures.correction import Correction
+from EmphysemaSVMLib.measures.correction import UserCorrection
 from EmphysemaSVMLib.measures.figures import Figures
 from EmphysemaSVMLib.measures.findings import Findings
 from EmphysemaSVMLib.measures.grade import NONE
@@ -208,7 +208,7 @@ def remarks(findings: Findings) -> list[str]:
     return lines + [f"Left out of the lung mask, as not lung: {listed}."] * bool(named)
 
 
-def _correction_sentence(changed: Correction) -> str:
+def _correction_sentence(changed: UserCorrection) -> str:
     parts = [
         f"{changed.added_ml:.1f} mL of emphysema added",
         f"{changed.removed_ml:.1f} mL removed",

@@ -82,7 +82,7 @@ class Measured:
 
 
 @dataclass(frozen=True)
-class Corrections:
+class Adjustments:
     """What harmonising does about it."""
 
     hu_scale: float = 1.0
@@ -91,7 +91,7 @@ class Corrections:
     contrast_gain: float = 1.0
 
     @classmethod
-    def of(cls, measured: Measured | None, how: Harmonising) -> "Corrections":
+    def of(cls, measured: Measured | None, how: Harmonising) -> "Adjustments":
         if measured is None:
             return cls()
         excess = max((measured.noise_hu or 0) ** 2 - how.reference_noise_hu**2, 0)
@@ -135,7 +135,7 @@ class Harmoniser:
         measured: Measured | None,
         how: Harmonising,
     ) -> None:
-        self._corrections, self.pixel_mm, self._how = Corrections.of(measured, how), pixel_mm, how
+        self._adjustments, self.pixel_mm, self._how = Adjustments.of(measured, how), pixel_mm, how
         self.measured = measured or Measured()
         self.rows, self.columns = map(self._axis, shape, spacing_mm)
 
@@ -144,7 +144,7 @@ class Harmoniser:
         count = max(round(length / step), 1)
         positions = (length - 1) / 2 + (np.arange(count) - (count - 1) / 2) * step
         linear = resampling.linear(np.arange(length, dtype=float), positions)
-        sigma_px = self._corrections.smoothing_mm / step_mm
+        sigma_px = self._adjustments.smoothing_mm / step_mm
         smooth = resampling.gaussian(length, positions, sigma_px) if sigma_px else linear
         return _Axis(positions, smooth, linear)
 
@@ -152,12 +152,12 @@ class Harmoniser:
         """With air and sharpness corrected."""
         floored = np.maximum(hu, np.float32(_PADDING_HU))
         plane = resampling.apply(self.rows.image, self.columns.image, floored)
-        plane *= self._corrections.hu_scale
+        plane *= self._adjustments.hu_scale
         return plane
 
     def image(self, hu: Array, lungs: Mask) -> Floats:
         """With noise and slice thickness corrected too. `lungs` is on the new pixels."""
-        noise_hu, gain = self._corrections.noise_removed_hu, self._corrections.contrast_gain
+        noise_hu, gain = self._adjustments.noise_removed_hu, self._adjustments.contrast_gain
         equalised = equalise_contrast(self.smoothed(hu), lungs, self.pixel_mm, noise_hu, gain)
         return np.maximum(equalised, np.float32(self._how.floor_hu))
 

@@ -129,7 +129,7 @@ class EmphysemaSVMLogic:
     ) -> Outputs:
         """Draw the last run's lobes again, through points on their fissures.
 
-        Later runs keep to the points. Corrections of the emphysema stay, and are measured.
+        Later runs keep to the points. Adjustments of the emphysema stay, and are measured.
         """
         from EmphysemaSVMLib.scene import edits, fissure_points
         from EmphysemaSVMLib.scene.outputs import fill_outputs

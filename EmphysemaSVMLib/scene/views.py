@@ -41,7 +41,7 @@ def _bring_up(volume: Node) -> None:
     """This CT with its own results, and no other CT's."""
     slicer.util.setSliceViewerLayers(background=volume, fit=True)
     for layers in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
-        over = volume.GetScene().GetNodeByID(layers.GetForegroundVolumeID())
+        over = volume.GetScene().GetNodeByID(layers.GetForegroundVolumeID() or "")
         if over and nodes.has_role(over, nodes.REGISTERED):
             layers.SetForegroundVolumeID(None)
     for role in (nodes.TRAPPING, nodes.NEW_HOLES):

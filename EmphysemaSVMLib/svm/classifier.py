@@ -55,7 +55,7 @@ class Classifier:
     """(pair,)"""
     calibration: Floats
     """(pair + 1, class)"""
-    correction: "Classifier | None" = None
+    refinement: "Classifier | None" = None
     """Added to the decisions: an RBF machine around what a user painted."""
 
     def __post_init__(self) -> None:
@@ -71,8 +71,8 @@ class Classifier:
             and np.isin(self.support_classes, np.arange(self.n_classes)).all()
             and self.support_classes.dtype.kind == "i"
             and min(self.c, self.scale.min(), self.support_costs.min()) > 0
-            and (not self.correction or self.correction.calibration.shape == self.calibration.shape)
-            and (not self.correction or self.correction.kernel.name == "rbf")
+            and (not self.refinement or self.refinement.calibration.shape == self.calibration.shape)
+            and (not self.refinement or self.refinement.kernel.name == "rbf")
         ):  # fmt: skip
             raise ValueError("the SVM's arrays do not fit together")
 
@@ -81,12 +81,12 @@ class Classifier:
         return self.calibration.shape[1]
 
     def decisions(self, features: Floats) -> Floats:
-        """(tile, pair). A correction that looks at columns beyond those given is skipped."""
+        """(tile, pair). A refinement that looks at columns beyond those given is skipped."""
         wanted = len(self.mean)
         own: Floats = np.zeros((len(features), len(self.intercepts)))
         if features.shape[1] >= wanted:
             own = self._own_decisions(features[:, :wanted])
-        return own + self.correction.decisions(features) if self.correction else own
+        return own + self.refinement.decisions(features) if self.refinement else own
 
     def _own_decisions(self, features: Floats) -> Floats:
         scaled = (features - self.mean) / self.scale

@@ -47,7 +47,7 @@ def corrected(base: Classifier, features: Floats, classes: Ints, c: float) -> Cl
 
 
 def _with(base: Classifier, added: Classifier | None) -> Classifier:
-    return replace(base, correction=replace(added, correction=base.correction)) if added else base
+    return replace(base, refinement=replace(added, refinement=base.refinement)) if added else base
 
 
 def _machine(

@@ -151,7 +151,7 @@ def _tuned(
     weights: Floats, layout: Plan, recipe: Recipe, base: Model | None, progress: Progress,
 ) -> tuple[Classifier, Classifier | None, list[Outcome], Floats | None]:  # fmt: skip
     """Both SVMs, fitted whole. With a `base`, its support vectors join the examples."""
-    if base and base.detector.correction:
+    if base and base.detector.refinement:
         raise EmphysemaSVMError(
             f'"{base.name}" is refined already, and new SVM parameters would lose that. '
             "Refine the model that it came from, with all of the examples."

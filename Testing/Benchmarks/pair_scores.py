@@ -57,7 +57,7 @@ def simulated_breaths(models, folder):
         write_pair(found, folder / f"breaths-{name}", overwrite=True)
         errors.append(errors_mm(found, breath.landmarks(first)))
         ours = {lobe: own["air_trapping_percent"] for lobe, own in found.results["lobes"].items()}
-        apart += [abs((ours.get(k) or 0) - due) for k, due in true_trapping(first, breath).items()]
+        apart += [abs(ours[k] - due) for k, due in true_trapping(first, breath).items()]
         print(
             f"{name}: {1 - found.inflation:.0%} less, {errors[-1].mean():.2f} mm, {ours}",
             flush=True,

@@ -17,7 +17,7 @@ from scipy.optimize import linprog
 
 from EmphysemaSVMLib import detect, pair, read_ct
 from EmphysemaSVMLib.pairs.change import INCREASE, Change
-from EmphysemaSVMLib.pairs.limits import ALIKE, LIMITS, LOBE, UNLIKE, Limit
+from EmphysemaSVMLib.pairs.limits import ALIKE, LIMITS, LOBE, UNLIKE, Limit, limit_of
 from Testing.Benchmarks.insertions import sphere
 from Testing.Benchmarks.perturbations import PERTURBATIONS, with_header
 from Testing.Benchmarks.whole_scans import report
@@ -142,7 +142,9 @@ def fit(found):
 
 
 def over(found, limits):
-    return [c for c in found if abs(c.change) > limits[c.images, c.kind, c.figure].at(c.level)]
+    return [
+        c for c in found if abs(c.change) > limit_of(c.images, c.kind, c.figure, c.level, limits)
+    ]
 
 
 def change_limits(models, folder):

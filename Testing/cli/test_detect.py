@@ -9,8 +9,8 @@ import pytest
 import SimpleITK as sitk
 
 from EmphysemaSVMLib import bundled_model, write_results
-from Testing.cohort.cohorts import contents
 from EmphysemaSVMLib.reports import export
+from Testing.cohort.cohorts import contents
 from Testing.io.studies import write_series
 from Testing.real_data import ROOT
 
@@ -82,7 +82,9 @@ def test_earlier_results_stay_unless_overwritten(cli, phantom_file, detection, t
     assert json.loads((tmp_path / "results.json").read_text())["settings"]["sensitivity"] == 0.5
 
 
-def test_a_failed_write_leaves_earlier_results_whole(cli, phantom_file, detection, tmp_path, monkeypatch):
+def test_a_failed_write_leaves_earlier_results_whole(
+    cli, phantom_file, detection, tmp_path, monkeypatch
+):
     def full(*arguments):
         raise OSError(28, "No space left on device")
 

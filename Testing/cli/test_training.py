@@ -6,11 +6,13 @@ import SimpleITK as sitk
 
 from EmphysemaSVMLib import (
     EmphysemaSVMError,
+    bundled_model,
     load_model,
     read_manifest,
     write_report,
     write_results,
 )
+from EmphysemaSVMLib.io.files import staged
 from Testing.training.examples import write_manifest
 
 
@@ -119,11 +121,12 @@ def test_a_place_that_cannot_be_written_is_refused_before_any_work(cli, tmp_path
 
 
 def test_a_report_is_replaced_only_on_request_and_then_wholly(tmp_path):
-    (tmp_path / "roc.png").write_text("earlier")
+    with staged(tmp_path, last="roc.png") as scratch:
+        (scratch / "roc.png").write_text("earlier")
     with pytest.raises(EmphysemaSVMError, match=r"roc\.png exists"):
         write_report({"test": None}, tmp_path)
     write_report({"test": None}, tmp_path, overwrite=True)
-    assert [file.name for file in tmp_path.iterdir()] == ["training.json"]
+    assert [file.name for file in tmp_path.glob("[!.]*")] == ["training.json"]
 
 
 def read_cells(manifest, cells, **classes):

@@ -24,7 +24,9 @@ def manifest_of(folder, visits):
 )  # fmt: skip
 def test_visits_with_one_possible_order_get_it(tmp_path, ordered):
     scans = scans_listed(manifest_of(tmp_path, ordered.split(";")[::-1]))
-    assert [scan.visit for scan in followed(scans)["s"]] == ordered.split(";")
+    first, *later = ordered.split(";")
+    pairs = [(own.first.visit, own.second.visit) for own in followed(scans)["s"]]
+    assert pairs == [(first, visit) for visit in later]
 
 
 @pytest.mark.parametrize(
@@ -44,7 +46,7 @@ def test_two_rows_of_one_visit_are_no_change(tmp_path, same):
 
 
 def test_a_later_visit_needs_one_first_visit(tmp_path):
-    assert len(followed(scans_listed(manifest_of(tmp_path, "122")))["s"]) == 3
+    assert len(followed(scans_listed(manifest_of(tmp_path, "122")))["s"]) == 2
     with pytest.raises(EmphysemaSVMError, match=r"row 2 and .* row 3 are both the first"):
         followed(scans_listed(manifest_of(tmp_path, "112")))
 
@@ -61,8 +63,9 @@ def test_numbers_stay_numbers_and_identities_stay_out_unless_asked_for(cli, tmp_
     )
     command = "batch", tmp_path / "m.csv", "--out", tmp_path / "out"
     assert "patientname, dob, mrn, accession_no., who, report. To keep one" in cli(*command)[1]
+    kept = "fev1_z", "sum", "scanner_name", "birth_weight", "dose"
     row, written = table(tmp_path / "out")["a"], b"".join(contents(tmp_path / "out").values())
-    assert [*row.values()][6:11] == ["-1.5", "'-1+2", "Alpha", "3.1", "mg/kg/day"]
+    assert [row[name] for name in kept] == ["-1.5", "'-1+2", "Alpha", "3.1", "mg/kg/day"]
     assert not any(secret in written for secret in (b"Quill", b"1947-", b"7734190", b"A55501"))
     assert cli(*command, "--keep-column", "MRN")[0] == 0
     assert table(tmp_path / "out")["a"]["mrn"] == "7734190"

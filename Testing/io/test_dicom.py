@@ -14,7 +14,14 @@ from pydicom.fileset import FileSet
 
 from EmphysemaSVMLib import EmphysemaSVMError, chest_phantom, detect, read_ct
 from EmphysemaSVMLib.core.grid import Grid
-from EmphysemaSVMLib.core.scan import CT_KERNEL_KEY, SCANNER_KEY, THICKNESS_KEY, Scan
+from EmphysemaSVMLib.core.scan import (
+    CT_KERNEL_KEY,
+    FRAME_KEY,
+    SCANNER_KEY,
+    SERIES_KEY,
+    THICKNESS_KEY,
+    Scan,
+)
 from EmphysemaSVMLib.io.images import series_files
 from Testing.io.studies import (
     CODECS,
@@ -60,7 +67,9 @@ def test_only_scanner_kernel_and_thickness_are_kept(small, tmp_path):
     write_series(small, tmp_path)
     image = read_ct(tmp_path)
     assert_same(image, small)
-    assert {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()} == {
+    kept = {key: image.GetMetaData(key) for key in image.GetMetaDataKeys()}
+    assert "." not in kept.pop(FRAME_KEY) + kept.pop(SERIES_KEY), "neither is a UID"
+    assert kept == {
         SCANNER_KEY: "Acme Spiral 64",
         CT_KERNEL_KEY: "B30f",
         THICKNESS_KEY: "10",

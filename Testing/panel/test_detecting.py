@@ -5,7 +5,7 @@ import slicer
 import slicer.util
 
 from EmphysemaSVMLib.emphysema.model import bundled_model
-from EmphysemaSVMLib.reports.export import _ALWAYS, result_files
+from EmphysemaSVMLib.reports.export import RESULTS
 from EmphysemaSVMLib.reports.table import headline
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.nodes import find_output, segments_of
@@ -142,12 +142,16 @@ def test_one_cts_probability_is_not_left_over_the_next(ui, detected, phantom, sc
 def test_export_asks_before_replacing_and_copy_fills_the_clipboard(ui, detected, user, tmp_path):
     user.path = tmp_path
     click(ui.exportButton)
-    files = [path for path in result_files(tmp_path) if path.name in _ALWAYS]
+    files = [tmp_path / name for name in (RESULTS, "report.html", "labels.nrrd", "lungs.nrrd")]
     assert all(path.stat().st_size for path in files) and not user.messages
-    files[0].write_text("mine")
+    written = files[0].stat().st_mtime_ns
     user.agrees = False
     click(ui.exportButton)
-    assert files[0].read_text() == "mine" and len(user.messages) == 1
+    assert files[0].stat().st_mtime_ns == written and len(user.messages) == 1
+    files[0].write_text("mine")
+    user.agrees = True
+    click(ui.exportButton)
+    assert files[0].read_text() == "mine" and RESULTS in str(user.messages[-1])
     click(ui.copyButton)
     rows = slicer.app.clipboard().text().splitlines()
     assert len(rows) == 1 + find_output(detected, nodes.TABLE).GetNumberOfRows()

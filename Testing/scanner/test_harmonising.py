@@ -6,7 +6,7 @@ from EmphysemaSVMLib import chest_phantom
 from EmphysemaSVMLib.anatomy.pleura import depth_mm
 from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.scanner import measuring
-from EmphysemaSVMLib.scanner.harmonising import HARMONISINGS, Corrections, Harmoniser, Measured
+from EmphysemaSVMLib.scanner.harmonising import HARMONISINGS, Adjustments, Harmoniser, Measured
 from EmphysemaSVMLib.scanner.slabs import slab, slab_centres
 from Testing.images import scan_of
 
@@ -55,7 +55,7 @@ def test_a_mattress_is_not_taken_for_air(chest):
     outside = ~ndimage.binary_fill_holes(hu[0] > -500)
     behind = np.arange(hu.shape[1])[:, None] > hu.shape[1] / 2
     tight = np.where(outside, np.where(behind, hu + 45, -2048), hu)
-    assert Corrections.of(measure(tight, lungs, SPACING), HOW).hu_scale == pytest.approx(
+    assert Adjustments.of(measure(tight, lungs, SPACING), HOW).hu_scale == pytest.approx(
         1, abs=0.01
     )
 
@@ -98,8 +98,8 @@ def test_an_image_too_small_to_measure_is_only_smoothed():
     )
     assert measured == Measured(lung_hu=-900)
     assert (
-        Corrections.of(measured, HOW).hu_scale == 1
-        and Corrections.of(measured, HOW).smoothing_mm > 0
+        Adjustments.of(measured, HOW).hu_scale == 1
+        and Adjustments.of(measured, HOW).smoothing_mm > 0
     )
 
 
