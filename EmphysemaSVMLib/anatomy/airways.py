@@ -27,7 +27,7 @@ _CELL_MM = 1.3
 _CORE_ABOVE_AIR_HU = 120
 _EDGE_HU = -550
 _LUMEN_ABOVE_AIR_HU = 260  # A small bronchus shares its cells with its wall.
-# A wall counts within some mm, if it rises by some HU, around a lumen up to some HU above air.
+# Each entry is a wall's reach in mm, its least rise in HU, and the lumen's most HU above air.
 _WALLS = ((6.5, 210, _LUMEN_ABOVE_AIR_HU), (18.0, 400, _CORE_ABOVE_AIR_HU))
 # A sharper CT kernel draws dark halos around vessels, and its noise imitates thin walls.
 _LEAST_BLUR_MM2, _SLICES_FOR_BLUR = 0.15, 3
@@ -41,7 +41,7 @@ class Airways:
     labels: Array
     """For each voxel: 0, or the place in `bronchi.NAMES` of its lumen, counted from 1."""
     tree: Tree | None = None
-    """None unless the slices are close enough to follow it."""
+    """The branching of the airways. None unless the slices are close enough to follow it."""
 
 
 def trace_airways(hu: Array, spacing_mm: Spacing, coarse: Coarse, air: Air) -> Airways:
@@ -85,7 +85,7 @@ def trace_airways(hu: Array, spacing_mm: Spacing, coarse: Coarse, air: Air) -> A
 
 
 def _smoothing_mm(hu: Array, spacing_mm: Spacing, coarse: Coarse, air: Air) -> float:
-    """From our own rough lungs, so that the tree is the same whatever mask a user gives."""
+    """The smoothing that a sharp scan needs, measured on our own lungs whatever the user's mask."""
     levels = through_lungs(air.lungs.sum(axis=(1, 2))[coarse.cell_of[0]], _SLICES_FOR_BLUR)
     slabs = np.array([slab(hu, index, spacing_mm[0]) for index in levels])
     near = dilate(np.array([coarse.on_slice(air.lungs, index) for index in levels]), 3)
@@ -114,7 +114,7 @@ class _Growth:
         if solid:
             self._start = self._start[self._start >= self._start[-1] // strides[0] * strides[0]]
         self.parents: list[int] = []
-        """The ring that led to each, or -1."""
+        """For each ring, the ring that led to it, or -1."""
         self.centres_mm: list[Floats] = []
         self._narrowest_mm3: list[float] = []
 
@@ -170,7 +170,7 @@ class _Growth:
 
 
 def _rays(distances_mm: Floats, cell_mm: Floats, solid: bool) -> Ints:
-    """(distance, way, line, axis), in cells."""
+    """The offsets in cells at which to look for a wall, as (distance, way, line, axis)."""
     if solid:
         lines = np.array([*itertools.product((-1, 0, 1), repeat=3)][:13], float)
     else:

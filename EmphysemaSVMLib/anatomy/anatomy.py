@@ -29,18 +29,18 @@ class Anatomy:
 
     grid: Grid
     sides: Array
-    """0, RIGHT or LEFT."""
+    """For each voxel: 0, RIGHT or LEFT."""
     measured: Measured = field(default_factory=Measured)
     """What the scanner did. Finding the chest needs that, and measuring it needs the lungs."""
     bronchi: Array | None = None
     """0, or the place in `bronchi.NAMES` of an airway's lumen, which is not part of the lungs."""
     bronchi_found: tuple[str, ...] = ()
-    """Empty where the tree could not be followed far enough to name any."""
+    """The names of the bronchi. Empty if the tree could not be followed far enough."""
     lobes: Array | None = None
     """0, or the place in `lobe_names` counted from 1."""
     lobe_names: tuple[str, ...] = ()
     missing_lobes: tuple[str, ...] = ()
-    """Those that are airless or resected."""
+    """The lobes that are airless or resected."""
     fissures: dict[str, Border] = field(default_factory=dict)
     chest: Chest | None = None
     """What we found the lobes from. None if there are none, or if they are a user's."""
@@ -67,7 +67,7 @@ class Anatomy:
         return np.zeros(self.sides.shape, bool) if self.bronchi is None else self.bronchi > 0
 
     def within(self, lungs: Mask, by: str = "labels") -> "Anatomy":
-        """What is left `by` a user's labels, say. A part of the lungs has none of our lobes."""
+        """The anatomy cut down to `lungs`. It loses our lobes if much of the lungs is gone."""
         lobes = None if self.lobes is None else self.lobes * lungs
         kept = replace(self, sides=self.sides * lungs, lobes=lobes)
         steps = np.ceil(_CELL_MM / np.array(self.grid.spacing_mm)).astype(int)
@@ -82,7 +82,7 @@ class Anatomy:
         )  # fmt: skip
 
     def covering(self, own: Array, whole: Array, spacing_mm: Spacing, by: str) -> "Anatomy":
-        """Marked as cut off, if its `own` cells leave out much of the `whole` lungs."""
+        """A copy marked as cut off, if its `own` cells leave out much of the `whole` lungs."""
         ends, sides = uncovered(own, whole, spacing_mm)
         if not (ends or sides):
             return self
@@ -92,12 +92,12 @@ class Anatomy:
 
     @cached_property
     def uncertain_lobes(self) -> tuple[str, ...]:
-        """Those that have a border which is mostly a guess."""
+        """The lobes that have a border which is mostly a guess."""
         guessed = {k for own in self.fissures.values() if own.guessed for k in own.lobes}
         return tuple(self.lobe_names[k - 1] for k in sorted(guessed))
 
     @cached_property
     def box(self) -> Box:
-        """Around the lungs, with a margin within each slice."""
+        """The box around the lungs, with a margin within each slice."""
         margins = (round(_MARGIN_MM / step) for step in self.grid.spacing_mm[1:])
         return bounding_box(self.sides, (0, *margins))

@@ -61,7 +61,7 @@ class Border:
 
 
 def judged(surface: Surface, layers: Layers, above: Array, below: Array, sharp: bool) -> Border:
-    """The lobes are 0 off the border. Only a `sharp` image can show that a fissure is absent."""
+    """The border as the image shows it. Only a `sharp` image can show an absent fissure."""
     layers, middle = layers.around(surface, _REACH_MM), _REACH_MM
     on = layers.inside[..., middle] & (above > 0)
     apart = layers.inside & (abs(np.arange(2 * _REACH_MM + 1) - middle) >= _APART_MM)
@@ -79,7 +79,7 @@ def judged(surface: Surface, layers: Layers, above: Array, below: Array, sharp: 
     supported = seen | (_clear(layers.vessel, apart, on) & (seen[on].mean() >= _ANCHORED))
     reasons = {
         "the slices are too thick or blurred": not sharp,
-        # Such borders may be misplaced, and vessels then cross them anyway.
+        # A border that is little seen may be misplaced, and vessels then cross it anyway.
         "too little of the fissure is seen": seen[on].mean() < _MOSTLY_SEEN,
         "the border is mostly a guess": supported[on].mean() < 1 / 2,
         "the fissure is too faint for the noise": strength < _LEGIBLE_OVER_CHANCE * chance,

@@ -17,9 +17,10 @@ TRACHEA, RIGHT_MAIN, LEFT_MAIN, RIGHT_UPPER, RIGHT_MIDDLE, RIGHT_LOWER, LEFT_UPP
 )
 
 _LEAST_MM = 7.0  # A shorter branch is a bump in the wall.
-_CARINA_WITHIN_MM = 30.0  # This is how far from the midline it may lie.
+_CARINA_WITHIN_MM = 30.0  # The carina lies at most this far from the midline.
 _SHORTEST_LEFT_MAIN_MM = 22.0
-_UPPER_BEFORE_MM, _MIDDLE_BEFORE_MM = 35.0, 80.0  # They leave within this of the carina.
+# The right upper and middle bronchi branch off within these distances of the carina.
+_UPPER_BEFORE_MM, _MIDDLE_BEFORE_MM = 35.0, 80.0
 
 
 class Tree:
@@ -27,11 +28,11 @@ class Tree:
 
     def __init__(self, parents: Ints, places_mm: Floats, midline_mm: float) -> None:
         self.places_mm = places_mm
-        """(ring, axis), from the middle of the scan's first voxel."""
+        """Each ring's place as (ring, axis), measured from the middle of the first voxel."""
         self._parents, self._midline_mm = parents, midline_mm
         self._children: list[list[int]] = [[] for _ in parents]
         self._reach_mm = np.zeros(len(parents))
-        """From each ring's parent to its furthest tip."""
+        """The distance from each ring's parent to its furthest tip."""
         self._counts, sums = np.ones(len(parents)), places_mm.copy()
         for ring in reversed(np.flatnonzero(parents >= 0).tolist()):
             parent = parents[ring]
@@ -53,11 +54,11 @@ class Tree:
 
     @property
     def found(self) -> tuple[str, ...]:
-        """Without a carina, not even the trachea can be told from a bronchus."""
+        """The names of the bronchi found. Without a carina, not even the trachea is sure."""
         return tuple(NAMES[k - 1] for k in np.unique(self.names)) if self._starts else ()
 
     def main_lengths_mm(self) -> list[float | None]:
-        """From the carina to the first fork on the right and on the left, if there is one."""
+        """The distances from the carina to the first right and left forks, or None."""
         firsts = {name: ring for ring, name in self._starts.items()}
         forks = (self._forks(firsts[k]) if k in firsts else () for k in (RIGHT_MAIN, LEFT_MAIN))
         return [next((distance_mm for distance_mm, _ in own), None) for own in forks]

@@ -10,13 +10,13 @@ from EmphysemaSVMLib.core.grid import MAX_CONTIGUOUS_MM
 from EmphysemaSVMLib.core.morphology import Pieces, dilate, opened, rim
 from EmphysemaSVMLib.core.progress import Progress, in_threads, silent
 
-AIR_BELOW_HU = -500  # half-way between air and soft tissue
-FLOOR_HU = -1200  # keeps the noise about air, and tames padding values
+AIR_BELOW_HU = -500  # This lies half-way between air and soft tissue.
+FLOOR_HU = -1200  # Clipping here keeps the noise around air, and tames padding values.
 CEILING_HU = 400
 
 _CELL_MM = (2.8, 2.0, 2.0)
 _PADDING_BELOW_HU = -990
-_MIN_BODY_SHARE = 0.15  # of a slice's tissue
+_MIN_BODY_SHARE = 0.15  # A piece with less of a slice's tissue is not the body.
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from EmphysemaSVMLib.scanner.harmonising import AIR_HU
 
 
 def divided(anatomy: Anatomy, chest: Chest, points: Mapping[str, Floats] | None = None) -> Anatomy:
-    """A lung too small for lobes is left at 0. Only lungs with points, old or new, are redone."""
+    """The anatomy with lobes, redoing only the lungs with old or new points if there are any."""
     points = points or {}
     changed = {each.side for each in FISSURES if each.name in (*points, *anatomy.mended)}
     sides = sorted(changed or chest.outlines)
@@ -45,7 +45,7 @@ def divided(anatomy: Anatomy, chest: Chest, points: Mapping[str, Floats] | None 
 
 
 def lobes_of_cells(chest: Chest) -> Array:
-    """Our lobes on the coarse grid, to tell a user's by."""
+    """Our lobes on the coarse grid, against which a user's labels are identified."""
     lobes = np.zeros_like(chest.cells)
     for side in chest.outlines if chest.coarse.contiguous else ():
         found = Lung(chest, side).lobes({})

@@ -33,7 +33,7 @@ def anatomy_of(
     progress: Progress = silent,
     lobes: bool = True,
 ) -> Anatomy:
-    """Without `lobes`, only a user's are kept, which saves the time to look for them."""
+    """The scan's anatomy. With `lobes` off, only a user's lobes are kept, which saves time."""
     wanted = "a SimpleITK.Image, or what read_lung_mask() returns"
     require_type("The lung mask", mask, AnyMask | None, wanted)
     require_type("lobe_names", lobe_names, Mapping | None, "a dictionary from labels to names")

@@ -19,7 +19,8 @@ PATCH = 7
 
 _CRISP, _CRISP_MM2, _CRISP_REWARD = 0.17, 900.0, 1.5
 _BAND_MM, _SURROUNDINGS_MM, _BAND_WEIGHT = 10.0, 40.0, 3.0
-_BEND_COSTS, _STEEPEST = (0.2, 0.3), 1.6  # These are for the slope and for its square.
+# The two costs weigh a surface's slope and the square of that slope.
+_BEND_COSTS, _STEEPEST = (0.2, 0.3), 1.6
 _SPREAD = 0.15  # Sheets spread about this far in the lung of a thin slice.
 _CUT_COST, _CLEAR_MM = 1.0, 7
 _FORBIDDEN = 3.0  # This is the cost of crossing a bronchus, or of missing a user's point.
@@ -30,9 +31,9 @@ _BEND_MM, _NUDGE_MM, _PINNED_MM = 30.0, 6.0, 1.5
 class _Pass:
     reach_mm: int
     stride: int
-    """It looks at every so many nodes."""
+    """The pass looks at one node in this many."""
     tilts: tuple[float, ...]
-    """In layers per node."""
+    """The slopes at which to look for a sheet, in layers per node."""
     pull: float
     pull_mm: float
     """Straying this far from the present guess costs `pull`."""
@@ -56,7 +57,7 @@ class Landmarks:
 
 
 def follow(surface: Surface, layers: Layers, marks: Landmarks, has_gap: bool = False) -> Surface:
-    """Where a lung `has_gap` for a lobe, much of the border belongs in that gap."""
+    """Move the surface to the fissure. If the lung `has_gap` for a lobe, it favours that gap."""
     pinned = len(marks.on) > 0
     if pinned:
         surface = surface.through(marks.on, _BEND_MM, tilting=True)
@@ -69,7 +70,7 @@ def follow(surface: Surface, layers: Layers, marks: Landmarks, has_gap: bool = F
 
 
 def snapped(surface: Surface, layers: Layers) -> Surface:
-    """Onto a fissure that lies within a few mm."""
+    """The surface, moved onto a fissure that lies within a few mm."""
     return _improved(surface, layers.around(surface, _CLOSE.reach_mm), Landmarks(), _CLOSE)
 
 

@@ -14,17 +14,18 @@ from EmphysemaSVMLib.core.arrays import Array, Box, Mask
 from EmphysemaSVMLib.core.morphology import Pieces, closed, convex_hull, dilate, erode, opened
 
 _GAS_ABOVE_AIR_HU = 45
-_RIM_ABOVE_AIR_HU = 200  # a cell that the gas shares with its wall
+_RIM_ABOVE_AIR_HU = 200  # A cell that the gas shares with its wall can be this dense.
 _MIN_ML = 8.0
 _MIN_MM2 = 300.0
 _WALL_ABOVE_LUNG_HU = 60
-_LINED = 0.6  # of the border with lung; emphysema fades into lung with no line
-_AGAINST_WALL = 0.3  # of the border
-_FILLS_THE_FRONT = 0.8  # free gas rises, so in a patient on their back no lung lies before it
+# A line marks this share of the border between gas and lung, whereas emphysema fades with none.
+_LINED = 0.6
+_AGAINST_WALL = 0.3  # At least this share of the border of pleural gas lies against the chest wall.
+_FILLS_THE_FRONT = 0.8  # Free gas rises, so in a patient on their back no lung lies in front of it.
 _MIN_LEVELS = 4
-_CRESCENT_SOLIDITY = 0.62  # a bulla is round; free gas wraps round the lung
+_CRESCENT_SOLIDITY = 0.62  # A bulla is round, whereas free gas wraps round the lung.
 _CRESCENT_IN_LUNG = 0.35
-_DIAPHRAGM_MM = 1.2  # of soft tissue: more than a bulla's wall holds
+_DIAPHRAGM_MM = 1.2  # This is more soft tissue than a bulla's wall holds.
 _DIAPHRAGM_REACH_MM = 16.0
 _LUNG_BELOW = 0.25
 
@@ -36,7 +37,7 @@ class Gas:
 
 
 def find_gas(lungs: Mask, left: Mask, air_hu: float, coarse: Coarse) -> Gas:
-    """Among the cells of `lungs`."""
+    """The pleural gas and the gut among the cells of `lungs`."""
     gas = Gas(np.zeros_like(lungs), np.zeros_like(lungs))
     empty = lungs & (coarse.hu < air_hu + _GAS_ABOVE_AIR_HU)
     for lung in (lungs & ~left, lungs & left):
@@ -54,13 +55,13 @@ def find_gas(lungs: Mask, left: Mask, air_hu: float, coarse: Coarse) -> Gas:
 
 
 def _against_wall(core: Mask, lung: Mask) -> Mask:
-    """Without the emphysema that joins the gas through the next slice, but lies within the lung."""
+    """The gas without any emphysema that joins it through the next slice but lies in the lung."""
     pieces, wall = Pieces(core), dilate(~closed(lung, 2), 3)
     return pieces.select(pieces.share(wall, of=~erode(core)) > _AGAINST_WALL)
 
 
 def _with_rim(core: Mask, lung: Mask, air_hu: float, coarse: Coarse) -> Mask:
-    """With its tips, which are too thin to be as dark, and the cells that it partly fills."""
+    """The gas with its tips, which are too thin to be as dark, and its partly filled cells."""
     dark = lung & (coarse.hu < air_hu + 1.6 * _GAS_ABOVE_AIR_HU)
     for _ in range(3):
         core = core | (dilate(core) & dark)
@@ -98,7 +99,7 @@ def _is_pleural(core: Mask, lung: Mask, levels: Box, air_hu: float, coarse: Coar
 
 
 def _is_gut(core: Mask, lung: Mask, air_hu: float, coarse: Coarse) -> bool:
-    """It has no lung below it, and a sheet of tissue between it and the lung above."""
+    """Whether the gas has no lung below it, and a sheet of tissue parts it from the lung above."""
     if not coarse.contiguous:
         return False
     rows, columns = np.nonzero(erode(core.max(axis=0)))

@@ -17,7 +17,8 @@ FULL = 25
 """The most that a ridge or a vessel can count. For a ridge it is in HU."""
 
 _RIDGE_MM = 2.0  # A sheet stands out from what lies this far to either side, on thin slices.
-_VESSEL_HU = (110, 330)  # Above the lung, this runs from a strong fissure to surely a vessel.
+# In HU above the lung, the first value is a strong fissure and the second is surely a vessel.
+_VESSEL_HU = (110, 330)
 _SURROUNDINGS_MM = 40.0
 _SMOOTHING = 0.45  # Thick slices blur a fissure anyway, so smoothing them evens out CT kernels.
 _OUTSIDE = 9999
@@ -34,7 +35,7 @@ class Layers:
     lowest_mm: float = 0
 
     def around(self, surface: Surface, reach: int) -> "Layers":
-        """Bent to follow a surface, which is then the middle layer."""
+        """The layers bent to follow a surface, which is then the middle layer."""
         middle = np.rint(surface.heights_mm - self.lowest_mm).astype(int)
         before = max(reach - middle.min(), 0)
         after = max(middle.max() + reach + 1 - self.ridge.shape[2], 0)
@@ -106,7 +107,7 @@ class Sagittal:
         middle, under, over = hu[:, margin:-margin], hu[:, : -2 * margin], hu[:, 2 * margin :]
         # The brighter side counts for more, so that the edge of a dense area is no sheet.
         ridge = middle - (under + over) // 2 - abs(under - over) // 4
-        # Ordinary lung must come to zero, as what is left out below does.
+        # Ordinary lung is shifted to zero, which is also the value that masked places get.
         ridge -= int(np.median(ridge[::3, ::3][inside[::3, ::3]])) if inside[::3, ::3].any() else 0
         ridge = ridge.clip(-FULL, FULL) * inside
         rise = np.arange(_VESSEL_HU[1] + 1)
@@ -143,7 +144,7 @@ class Sagittal:
         return self._lung_hu[cells[..., 0], cells[..., 1]]
 
     def _sampled(self, points_mm: Floats, along: Floats) -> Array:
-        """(point, column): the mean of two samples, so that none of the image between is unused."""
+        """The image as (point, column). Two samples are averaged, so that none is skipped."""
         shape = np.array(self._hu.shape[:2])
         both = points_mm + along * NODE_MM / 4 * np.array([-1, 1])[:, None, None]
         at = ((both - self._first_mm) / self._step_mm).clip(0, shape - 1.001)

@@ -18,7 +18,7 @@ from EmphysemaSVMLib.core.resources import RESOURCES
 
 SHAPE_FILE = RESOURCES / "Models" / "lobes.npz"
 NODES = 24
-"""A fissure's usual heights have this many, along and across."""
+"""A fissure's usual heights have this many nodes along and across."""
 LABELS = {RIGHT: (1, 2, 3), LEFT: (4, 5)}
 """Each lung's lobes, from the upper to the lower."""
 
@@ -41,7 +41,7 @@ class Fissure:
     up: tuple[float, float]
 
     def coordinates(self, slices: Floats, rows: Floats) -> tuple[Floats, Floats]:
-        """(u, height) of points of the box."""
+        """The (u, height) coordinates of points of the box."""
         inverse = np.linalg.inv(np.column_stack([self.along, self.up]))
         u, height = (a * (slices - 0.5) + b * (rows - 0.5) for a, b in inverse)
         return u + 0.5, height
@@ -55,7 +55,7 @@ FISSURES = (
 
 
 def fissures_of(side: int, missing: int = 0) -> list[Fissure]:
-    """Those that a lung has without the lobe `missing`. The oblique one comes first."""
+    """The fissures of a lung without the lobe `missing`. The oblique one comes first."""
     return [
         each
         for each in FISSURES
@@ -94,7 +94,7 @@ class Outline:
         return np.append(self.distances, _SIZE_WEIGHT * np.log(self.size_mm))
 
     def beside(self, other: "Outline | None") -> Floats:
-        """Described with how far it falls short of the other lung, if there is one."""
+        """The description, with how far this lung falls short of the other, if there is one."""
         other = other or self
         start = other.corner_mm - self.corner_mm
         ends = np.array([start, start + other.size_mm - self.size_mm]) / self.size_mm
@@ -117,14 +117,14 @@ def bundled_shapes() -> Shapes:
 
 
 def usual_heights(fissure: Fissure, own: Outline, missing: int, shapes: Shapes) -> Floats:
-    """(NODES, NODES), along the fissure and across the columns. `missing` has left a gap."""
+    """The expected heights as (along, across), where the lobe `missing` has left a gap."""
     key = key_of(fissure.name, missing)
     weights = (own.described - shapes[f"{key}_centre"]) @ shapes[f"{key}_into"]
     return (shapes[f"{key}_mean"] + weights @ shapes[f"{key}_out"]).reshape(NODES, NODES)
 
 
 def chances_missing(side: int, own: Outline, other: Outline | None, shapes: Shapes) -> Floats:
-    """That the lung is whole, and then that it has a gap in place of each of its lobes."""
+    """The chances that the lung is whole, and that it has a gap in place of each lobe."""
     return _chances(f"gaps_{side}", own.beside(other), shapes)
 
 

@@ -30,10 +30,11 @@ from EmphysemaSVMLib.core.progress import in_threads
 
 _LEAST_LUNG_ML = 200.0
 SURE = 0.8
-"""The outline must give a gap or a mirror image this chance."""
+"""A gap or a mirror image is believed only if the outline gives it more than this chance."""
 _THIN_MM, _MAX_BLUR_MM2, _LEAST_SHARPNESS = 1.501, 0.5, 0.72
 _AERATING_RINGS = 5  # A bronchus with this many rings in aerated lung has a lobe.
-_USUAL_RINGS = {1: 0.45, 2: 0.33, 3: 1, 4: 0.65, 5: 1}  # These are shares of a lower lobe's.
+# Each lobe's bronchus usually has this many rings, as a share of a lower lobe's.
+_USUAL_RINGS = {1: 0.45, 2: 0.33, 3: 1, 4: 0.65, 5: 1}
 _STUMP_SHARE, _MIDDLE = 0.4, 2
 _LONG_MAIN_MM = 36.0  # The left main bronchus is longer than this, and the right one shorter.
 _CLEAR_OF_OBLIQUE_MM = 5
@@ -42,7 +43,7 @@ _POINT_VOUCHES_MM = 40.0
 
 @dataclass(frozen=True)
 class Lobes:
-    """Of one lung."""
+    """The lobes of one lung, given by their borders."""
 
     side: int
     missing: int
@@ -66,12 +67,12 @@ class Chest:
     tree: Tree | None = None
     blur_mm2: float = 0
     has_pneumothorax: bool = False
-    """Its gas makes a gap in the outline, too."""
+    """Pleural gas makes a gap in the outline, just as an airless lobe does."""
     shapes: Shapes = field(default_factory=bundled_shapes)
 
     @cached_property
     def outlines(self) -> dict[int, Outline]:
-        """Of the lungs that are large enough to have lobes."""
+        """The outline of each lung that is large enough to have lobes, by side."""
         lungs = {side: self.cells == side for side in LABELS}
         sides = [s for s in lungs if lungs[s].sum() * self.coarse.cell_ml > _LEAST_LUNG_ML]
         place = self.coarse.spacing_mm, self.coarse.first_mm
@@ -79,7 +80,7 @@ class Chest:
         return dict(zip(sides, found, strict=True))
 
     def is_mirrored(self) -> bool:
-        """By the lungs' shapes, unless the main bronchi have their usual lengths."""
+        """Whether the lungs' shapes are mirrored, unless the main bronchi say otherwise."""
         if len(own := self.outlines) < len(LABELS):
             return False
         right_mm, left_mm = self.tree.main_lengths_mm() if self.tree else (None, None)
@@ -98,7 +99,7 @@ class Lung:
         return Surface.usual(fissure, self._outline, heights)
 
     def lobes(self, points: Mapping[str, Floats]) -> Lobes:
-        """An airless lobe leaves a gap in the outline.
+        """Find the lung's lobes. An airless lobe leaves a gap in the outline.
 
         Once its neighbours have filled that, all that tells of it is a bronchus that leads nowhere
         and a border with no evidence. A user's points on a fissure say that its lobes are there.
@@ -156,7 +157,7 @@ class Lung:
         return Lobes(self._side, missing, tuple(borders))
 
     def _lobe_above(self, surface: Surface, surfaces: list[Surface], missing: int) -> Array:
-        """At each node, or 0 where the other fissure has cut this one off."""
+        """The lobe above each node, or 0 where the other fissure has cut this one off."""
         lobes = [lobe for lobe in surface.fissure.above if lobe != missing]
         shape, others = surface.heights_mm.shape, [s for s in surfaces if s is not surface]
         if not others:
@@ -196,7 +197,7 @@ class Lung:
         }
 
     def _landmarks(self, fissure: Fissure, missing: int) -> Landmarks:
-        """None unless every lobe's bronchus was followed, since the names are unsure otherwise."""
+        """The bronchi on either side. Empty unless all were followed, as names are unsure."""
         own = {lobe: rings for lobe, rings in self._bronchi.items() if lobe != missing}
         if min(map(len, own.values())) < _AERATING_RINGS:
             return Landmarks()

@@ -7,11 +7,12 @@ from EmphysemaSVMLib.core.arrays import Mask
 from EmphysemaSVMLib.core.morphology import Pieces, between, dilate, erode, largest_piece, opened
 from EmphysemaSVMLib.core.progress import in_threads
 
-_LUMEN_ABOVE_AIR_HU = (400, 250, 120)  # the thinner the wall, the lower the cut that finds it
+# Several thresholds are tried, since a lumen with a thinner wall needs a lower one.
+_LUMEN_ABOVE_AIR_HU = (400, 250, 120)
 _GAS_ABOVE_AIR_HU = 100
 _WALL_HU = -450
 _MIN_WALLED_SHARE = 0.85
-_MAX_LUMEN_MM2 = 1300.0  # the carina, with both main bronchi cut lengthwise
+_MAX_LUMEN_MM2 = 1300.0  # This fits the carina with both main bronchi cut lengthwise.
 _TRACHEA_REACH_MM = 18.0
 _BRONCHUS_REACH_MM = 50.0
 _DEPTH_REACH_MM = 50.0
@@ -48,7 +49,7 @@ def find_lumens(air: Mask, lungs: Mask, midline: float, air_hu: float, coarse: C
 
 
 def windpipe(lumens: Mask, coarse: Coarse) -> Mask:
-    """Without the oesophagus, where the slices are close enough to tell it apart."""
+    """The lumens without the oesophagus, where the slices are close enough to tell it apart."""
     return largest_piece(lumens) if coarse.contiguous else lumens
 
 

@@ -15,7 +15,7 @@ from EmphysemaSVMLib.core.segments import Labels
 Key = TypeVar("Key")
 
 MAX_LABELS = 255
-_ATLAS = 16  # segments; with more, an unfamiliar name is some other organ
+_ATLAS = 16  # Among more segments than this, an unfamiliar name is some other organ.
 
 
 class LungMask(NamedTuple):
@@ -47,7 +47,7 @@ def candidates(names: Mapping[Key, str]) -> list[Key]:
 def merged(
     names: Mapping[Key, str], read: Callable[[Key], sitk.Image], grid: Grid | None = None
 ) -> LungMask:
-    """On `grid`, or on that of the first segment. Only the candidates are read."""
+    """One labelmap of the segments that may be lung, on `grid` or on that of the first."""
     if len(names) > MAX_LABELS:
         raise EmphysemaSVMError(
             f"The lung mask has {len(names)} segments; the limit is {MAX_LABELS}."

@@ -44,9 +44,10 @@ _NO_LUNGS = "No lungs were found: choose a chest CT in Hounsfield units, or supp
 _NARROW_FIELD_MM = 200
 _MAX_VESSEL_MM2 = 200.0
 _NOTCH_RADIUS_MM = 1.5
-_DENSE_LUNG_BELOW_HU = -250  # as at the back on breathing out; clear of fat
+# This includes the back of a lung on breathing out, and stays clear of fat.
+_DENSE_LUNG_BELOW_HU = -250
 _DENSE_LUNG_CELLS = 8
-_CHEST_WALL_HU = 40  # the border lies half-way from the lung's own density to this
+_CHEST_WALL_HU = 40  # The lung's border lies half-way from its own density to this.
 
 
 def draw_lungs(
@@ -87,14 +88,14 @@ class Air:
 
     all: Mask
     lungs: Mask
-    """Empty if none were found."""
+    """The cells of lung. Empty if none were found."""
     lumens: Mask
     """The trachea, main bronchi and oesophagus."""
     padding: Mask
     body: Mask
     midline: float
     value: AirValue | None
-    """None if no lungs were found."""
+    """The value that the scanner gives to air. None if no lungs were found."""
 
     @property
     def air_hu(self) -> float:

@@ -13,7 +13,7 @@ from EmphysemaSVMLib.core.morphology import bounding_box
 
 _CELL_MM = 3.0
 _NEAR_MM = 3.5
-# Shares of the mask's border.
+# The next five thresholds are shares of the mask's border.
 _NO_DOUBT_IN_WALL = 0.02
 _MUCH = 0.14
 _MOSTLY_IN_WALL = 0.7
@@ -35,7 +35,7 @@ def misfit(cause: str) -> EmphysemaSVMError:
 
 
 def check_fit(mask: Mask, lungs: Mask, spacing_mm: Spacing) -> None:
-    """`lungs` is the aerated lung that the CT itself shows, on the same cells."""
+    """Raise if the mask does not fit `lungs`, the aerated lung that the CT shows on its cells."""
     steps = [max(round(_CELL_MM / step), 1) for step in spacing_mm]
     spacing = np.multiply(steps, spacing_mm)
     box = bounding_box(mask | lungs, (2, 4, 4))
@@ -59,7 +59,7 @@ def check_fit(mask: Mask, lungs: Mask, spacing_mm: Spacing) -> None:
 
 
 def _solid(mask: Mask) -> Mask:
-    """A threshold leaves vessels out, and their walls are no pleura."""
+    """Fill the holes: a threshold leaves vessels out, and their walls are no pleura."""
     return np.array([ndimage.binary_fill_holes(plane) for plane in mask])
 
 

@@ -15,7 +15,7 @@ from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 
 Points = Sequence[Sequence[float]] | Array
 FissurePoints = Points | Mapping[str, Points]
-"""In LPS millimetres. A mapping is by label, and a label may say "oblique" or "horizontal"."""
+"""Points in LPS millimetres. A mapping is by label, which may say "oblique" or "horizontal"."""
 
 MAX_POINTS = 500
 
@@ -25,7 +25,7 @@ _SHARING_MM = 8.0  # Points are shared among two fissures only if that fits bett
 
 
 def mended(anatomy: Anatomy, points: FissurePoints) -> Anatomy:
-    """With borders through these points, in place of any that were given before."""
+    """The anatomy with borders through these points, in place of any that were given before."""
     labels, places_mm = _listed(points, anatomy)
     if (chest := anatomy.chest) is None:
         if not len(labels):
@@ -81,7 +81,7 @@ def _side_at(place_mm: Floats, label: str, chest: Chest) -> int:
 
 
 def _fissures(labels: Array, places_mm: Floats, side: int, anatomy: Anatomy) -> Array:
-    """By their labels, or else by which of the lung's borders they fit best."""
+    """Each point's fissure, from its label or else from the border that it fits best."""
     all_names = [each.name for each in fissures_of(side)]
     names = np.array([name for name in all_names if name in anatomy.fissures] or all_names, object)
     found = np.zeros(len(labels), object)

@@ -16,7 +16,7 @@ class Role(Enum):
     UNKNOWN = auto()
 
 
-# In order of precedence: "lung vessels" are not lung, and "normal lung" is not all of one.
+# The first role that matches wins: "lung vessels" are not lung, and "normal lung" is a tissue.
 _WORDS = {
     Role.OTHER: r"vessel|arter|vein|airway|trachea|bronch|nodul|tumou?r|lesion|\bmass\b"
     r"|liver|hepat|brain|frontal|temporal|parietal|occipital|thyroid|heart|aort|sophag|stomach"

@@ -32,7 +32,7 @@ _AIRWAY_WALL_MM = 3.0
 _VESSEL_GENERATIONS = 9
 
 _CARINA = (0.0, 0.0, 30.0)
-_AIRWAYS = (  # start, end, radius in mm
+_AIRWAYS = (  # Each airway has a start, an end and a radius, in mm.
     ((0.0, -12.0, 400.0), _CARINA, 9.0),
     (_CARINA, (-30.0, 4.0, 4.0), 6.5),
     (_CARINA, (34.0, 6.0, 4.0), 6.0),
@@ -164,7 +164,7 @@ def _body(grid: _Grid) -> Field:
         (tube(0, 54, 15, 13), _BONE_HU // 3),
         (grid.airways(_AIRWAY_WALL_MM), _MUSCLE_HU),
         (grid.airways(0), _AIR_HU),
-        (grid.ellipsoid((55, -22, -102), (28, 22, 17)), _AIR_HU),  # stomach
+        (grid.ellipsoid((55, -22, -102), (28, 22, 17)), _AIR_HU),  # This is gas in the stomach.
     )
     hu = np.full(grid.shape, _AIR_HU, np.float32)
     for where, value_hu in layers:

@@ -15,10 +15,11 @@ _FISSURE_REACH_MM = 20.0
 
 
 def depth_mm(lungs: Array, spacing_mm: tuple[float, ...]) -> Floats:
-    """Of each pixel of one slice, below either lung's outer border."""
+    """How far each pixel of one slice lies from its lung's outer border."""
     steps = [max(round(_CELL_MM / step_mm), 1) for step_mm in spacing_mm]
     cells = lungs[:: steps[0], :: steps[1]]
-    inside = (cells > 0) & (np.roll(cells, 1, axis=1) + cells != 3)  # where the lungs touch
+    # Where the right and left lungs touch, their labels add up to 3, and there is pleura too.
+    inside = (cells > 0) & (np.roll(cells, 1, axis=1) + cells != 3)
     # A vessel or nodule that the mask left out has no pleura.
     gaps, _ = ndimage.label(np.pad(~inside, 1, constant_values=True))
     depth = ndimage.distance_transform_edt(gaps != 1, np.multiply(steps, spacing_mm))
@@ -27,7 +28,7 @@ def depth_mm(lungs: Array, spacing_mm: tuple[float, ...]) -> Floats:
 
 
 def fissure_mm(lobes: Array, pixel_mm: float) -> Floats | float:
-    """Of each pixel of one slice, from where two lobes meet. Far away it may be infinite."""
+    """How far each pixel of a slice lies from where two lobes meet. Far away it is infinite."""
     meeting = np.zeros(lobes.shape, bool)
     for one, other in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
         meeting[one] |= (lobes[one] != lobes[other]) & (lobes[one] > 0) & (lobes[other] > 0)

@@ -18,35 +18,37 @@ from EmphysemaSVMLib.core.morphology import (
 from EmphysemaSVMLib.core.progress import together
 
 _GAS_ABOVE_AIR_HU = 50
-_OPEN_ABOVE_AIR_HU = 250  # darker than a voxel that holds part of the diaphragm
+_OPEN_ABOVE_AIR_HU = 250  # Open air is darker than a voxel that holds part of the diaphragm.
 _BONE_HU = 200
 _RIB_REACH_CELLS = 4
 _VESSEL_CONTRAST_HU = 50
 _VESSEL_OVER_NOISE = 4
 
 _FRAGMENT_MM2 = 150.0
-_TIP_MM2 = 600.0  # an apex or a recess
+_TIP_MM2 = 600.0  # This is the size of an apex or a recess.
 _LOBE_MM2 = 2500.0
 _LUNG_MM2 = 6000.0
 _MAX_TIP_LENGTH_MM = 100.0
 _MAX_PARTED_MM = 70.0
 _ROW_MARGIN_CELLS = 8
 
-_QUARTILE_IN_SD = 0.32  # the lower quartile of |noise|, which vessels hardly move
-_DORSAL_FROM, _REARMOST_FROM = 0.5, 0.7  # of the body, from the front
+# Noise is estimated from the lower quartile of its magnitude, which vessels hardly move.
+_QUARTILE_IN_SD = 0.32
+_DORSAL_FROM, _REARMOST_FROM = 0.5, 0.7  # These are shares of the body, counted from the front.
 
 # The rest are shares of a piece, of its core or of its border.
 _AERATED_MAX_GAS, _AERATED_MAX_OWN_GAS = 0.3, 0.25
 _TIP_MAX_GAS, _LOBE_MAX_GAS = 0.6, 0.7
 _SOME_VESSELS, _VESSELS, _MANY_VESSELS = 0.1, 0.25, 0.3
 _SOME_RIBS, _BULLA_RIBS = 0.1, 0.25
-_SINUS_RIBS = 0.85  # an air sinus has bone all round it
+_SINUS_RIBS = 0.85  # An air sinus has bone all round it.
 _SOME_DORSAL, _BULLA_DORSAL, _RECESS_DORSAL = 0.04, 0.3, 0.9
 _FRAGMENT_SOLID, _LOBE_SOLID = 0.3, 0.4
 _ENCLOSED = 0.95
 _CUT_LUNG_LEVEL, _CUT_LUNG_EMBRACED = 0.85, 0.12
 _MATTRESS_REARMOST = 0.75
-_CARRIED_ON, _OPEN_TO_LUNG = 0.2, 0.25  # against lung in the next slice
+# These are the shares of a piece that lie against lung in the next slice.
+_CARRIED_ON, _OPEN_TO_LUNG = 0.2, 0.25
 _NEARBY = 0.5
 _OPEN_TO_ROOM = 0.15
 
@@ -143,7 +145,7 @@ class Pockets:
         return tissue & (over_lung | (under_lung & base & (self._solid > _LOBE_SOLID)))
 
     def _find_inside(self, body: Mask) -> Mask:
-        """Enclosed by the body, or cut by the field of view yet level with it and with vessels."""
+        """The pieces that the body encloses, or that the field of view cuts but look like lung."""
         level = self._pieces.share(_rows_of(body))
         cut_lung = (
             (level > _CUT_LUNG_LEVEL)

@@ -9,21 +9,24 @@ from EmphysemaSVMLib.core.morphology import bounding_box, dilate, opened, rim
 
 _BONE_HU = 150
 _SPINE_REACH_MM = 32.0
-_SPINE_BEYOND = 0.3  # of the lungs' depth from their middle, which leaves the heart out
+# The spine lies beyond this share of the lungs' depth from their middle, and the heart does not.
+_SPINE_BEYOND = 0.3
 _SPINE_OVER_STERNUM = 1.2
-_CLEAR_VALLEY = 0.35  # the mediastinum, between the two lungs' peaks
+_CLEAR_VALLEY = 0.35  # The mediastinum makes at least this dip between the peaks of the two lungs.
 _SAMPLED_LEVELS = 8
-_END_SHARE = 0.15  # of the lungs' height
+_END_SHARE = 0.15  # Each end of the lungs is this share of their height.
 _MIN_HEIGHT_MM = 80.0
 _TRACHEA_MM2 = 60.0
-_NO_AIRWAY = 0.125  # of the trachea's area
-_TIP_SHARE, _TIP_SHARE_PER_MM = 0.1, 0.02  # of the widest slice; sparse ones miss the very tip
-_CUT_SHARE = 0.02  # of the lungs' border
+_NO_AIRWAY = 0.125  # Less than this share of the trachea's area counts as no airway.
+# A tip is at most this share of the widest slice, and more if sparse slices miss the very tip.
+_TIP_SHARE, _TIP_SHARE_PER_MM = 0.1, 0.02
+# The lungs are cut if more of their border lies on the edge of the field of view.
+_CUT_SHARE = 0.02
 _UNCOVERED_SHARE, _PEEL_MM = 0.05, 24.0
 
 
 def quarter_turns(lungs: Mask, coarse: Coarse) -> int:
-    """For `np.rot90` over rows and columns to put the lungs side by side, and the spine behind."""
+    """The turns of `np.rot90` that put the lungs side by side, and the spine behind them."""
     across, down = (_valley(lungs.sum(axis=(0, axis))) for axis in (1, 2))
     if down > across + _CLEAR_VALLEY:
         lungs, hu = np.rot90(lungs, 1, (1, 2)), np.rot90(coarse.hu, 1, (1, 2))
@@ -47,9 +50,10 @@ def _bone(lungs: Mask, hu: Array, column_mm: float) -> tuple[int, int]:
     levels, rows, columns = bounding_box(lungs, (0, 0, 0))
     middle, reach = (columns.start + columns.stop) // 2, round(_SPINE_REACH_MM / column_mm)
     strip = hu[levels, :, max(middle - reach, 0) : middle + reach]
-    bone = (ndimage.uniform_filter(strip, (1, 3, 3)) > _BONE_HU).sum(axis=(0, 2))  # not noise
+    # Smoothing keeps noise from passing for bone.
+    bone = (ndimage.uniform_filter(strip, (1, 3, 3)) > _BONE_HU).sum(axis=(0, 2))
     depth = (np.arange(len(bone)) - (rows.start + rows.stop - 1) / 2) / (rows.stop - rows.start)
-    bone *= np.abs(depth) < 0.5 + _SPINE_BEYOND  # not the table
+    bone *= np.abs(depth) < 0.5 + _SPINE_BEYOND  # This leaves out the table.
     return int(bone[depth < -_SPINE_BEYOND].sum()), int(bone[depth > _SPINE_BEYOND].sum())
 
 

@@ -13,12 +13,15 @@ LEFT = 2
 SIDES = ("right", "left")
 
 _MIDLINE_BLUR_MM = 8.0
-_MIDLINE_PULL_MM = 150.0  # a column this far off centre is as poor as the one fullest of lung
+# A column this far off centre is as poor a midline as the one fullest of lung.
+_MIDLINE_PULL_MM = 150.0
 _SEAM_REACH_MM = 70.0
-_SEAM_DRIFT_COST = 0.08  # per cell at full reach; crossing a cell of air costs about 1
+# This is the cost per cell at full reach. Crossing a cell of air costs about 1.
+_SEAM_DRIFT_COST = 0.08
 _SEAM_STEP_COST = 0.03
 _MIN_JOINED_LUNG_MM2 = 800.0
-_MAX_NECK = 0.6  # length of the cut over the square root of the area that it cuts off
+# A neck is measured as the cut's length over the square root of the area that it cuts off.
+_MAX_NECK = 0.6
 
 
 def find_midline(lungs: Mask, body: Mask, coarse: Coarse) -> float:
@@ -53,7 +56,7 @@ def _seam(lungs: Mask, midline: float, coarse: Coarse) -> NDArray[np.intp]:
     """For each slice and row, the column of the front-to-back path that crosses least air."""
     offset = np.abs(np.arange(lungs.shape[2]) - midline) * coarse.spacing_mm[2] / _SEAM_REACH_MM
     near = np.flatnonzero(offset <= 1)
-    # Squared, so that a junction line too faint to part the lungs still attracts the path.
+    # Squaring lets a junction line that is too faint to part the lungs still attract the path.
     airiness = (np.minimum(coarse.hu[..., near], -300) / np.float32(1000)) ** 2
     cost = lungs[..., near] * airiness + _SEAM_DRIFT_COST * offset[near]
     return near[_cheapest_paths(cost)]

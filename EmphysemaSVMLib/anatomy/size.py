@@ -14,7 +14,7 @@ _INFANT_BELOW_MM = 140
 
 
 def odd_size(cells: Array, coarse: Coarse, is_cut: bool, from_user: bool) -> str:
-    """In words, or empty. Raises for an infant's lungs, which we cannot find reliably."""
+    """What is odd about the size, or empty. Raises for an infant's lungs, found unreliably."""
     if not cells.any():
         return ""
     box = bounding_box(cells, (0, 0, 0))

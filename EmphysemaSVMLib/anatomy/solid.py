@@ -27,7 +27,7 @@ class Solid:
     """The lungs that have enough of it to bear on their figures."""
 
     def at(self, index: int, rows: Ints, columns: Ints) -> Array:
-        """At these voxels of one slice."""
+        """The side of the solid tissue, or 0, at these voxels of one slice."""
         levels, row_cells, column_cells = self.coarse.cell_of
         return self.cells[levels[index], row_cells[rows]].take(column_cells[columns], axis=1)
 

@@ -23,11 +23,11 @@ class Surface:
     across_mm: Floats
     """Where the nodes lie. The second runs with the scan's columns."""
     heights_mm: Floats
-    """(along, across)"""
+    """Each node's height over the plane, as (along, across)."""
 
     @classmethod
     def usual(cls, fissure: Fissure, outline: Outline, heights: Floats) -> "Surface":
-        """From the shape model's heights over the unit box."""
+        """The expected surface, from the shape model's heights over the unit box."""
         corner, size = outline.corner_mm, outline.size_mm
         along = size[:2] * fissure.along / np.hypot(*(size[:2] * fissure.along))
         axes = np.array([along, [along[1], -along[0]]])
@@ -71,12 +71,12 @@ class Surface:
 
     @property
     def areas_mm2(self) -> Floats:
-        """What each node stands for. A steep part has more than it covers of the plane."""
+        """The area that each node stands for, which is larger where the surface is steep."""
         slopes = np.gradient(ndimage.gaussian_filter(self.heights_mm, 2), NODE_MM)
         return NODE_MM**2 * np.sqrt(1 + np.sum(np.square(slopes), axis=0))
 
     def moved(self, offsets_mm: Floats, weights: Floats, sigma_mm: float) -> "Surface":
-        """Smoothly by the offsets that have weight. The rest of it follows those."""
+        """The surface moved smoothly by the offsets that have weight. The rest follows."""
         plane = self._plane(self._nodes.reshape(-1, 2), offsets_mm.ravel(), weights.ravel())
         total, weight = np.zeros_like(weights), np.full_like(weights, 1e-6)
         for scale, share in ((1, 1), (3, 0.08), (8, 0.01)):
@@ -86,7 +86,7 @@ class Surface:
         return replace(self, heights_mm=self.heights_mm + plane + total / weight)
 
     def through(self, points_mm: Floats, reach_mm: float, tilting: bool = False) -> "Surface":
-        """Bent so as to pass through the points, each of which pulls on what is within reach."""
+        """The surface bent through the points, each of which pulls on what is within reach."""
         nodes, above_mm = self.locate(points_mm)
         if tilting:
             plane = self._plane(nodes.T, above_mm, np.ones(len(above_mm)))
@@ -106,7 +106,7 @@ class Surface:
         return np.moveaxis(np.indices(self.heights_mm.shape), 0, 2)
 
     def _plane(self, nodes: Array, values: Floats, weights: Floats) -> Floats:
-        """The weighted fit to values at these (point, 2), given at every node."""
+        """The weighted plane through the values at `nodes`, evaluated at every node."""
         weights = weights / weights.sum()
         middle, level = weights @ nodes, weights @ values
         aside = nodes - middle

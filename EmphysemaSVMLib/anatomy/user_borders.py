@@ -66,7 +66,7 @@ def _borders(lung: Lung, own: Array, places: Array, chest: Chest, side: int) -> 
 
 
 def _along(surface: Surface, cells: Mask, chest: Chest) -> Surface:
-    """Moved onto these cells. The second round takes up what the first one's smoothing left."""
+    """The surface moved onto these cells. A second round takes up what smoothing left."""
     points_mm = np.argwhere(cells) * chest.coarse.spacing_mm + chest.coarse.first_mm
     shape = surface.heights_mm.shape
     for sigma_mm in (6, 3):

@@ -11,9 +11,9 @@ from EmphysemaSVMLib.anatomy.coarse import Coarse
 from EmphysemaSVMLib.anatomy.names import Role
 from EmphysemaSVMLib.core.arrays import Array, Floats
 
-_LEAST_SHARE = 0.02  # of its lung; less is a speck that some other tool left
-_LEAST_RISE_MM = 15.0  # from the lower lobe's middle to the upper's
-_LEFTOVER_SHARE = 0.1  # of a lung; this much may lie between its lobes and is shared among them
+_LEAST_SHARE = 0.02  # A label with less of its lung is a speck that some other tool left.
+_LEAST_RISE_MM = 15.0  # The upper lobe's middle lies at least this far above the lower lobe's.
+_LEFTOVER_SHARE = 0.1  # This share of a lung may lie between its lobes, and is shared among them.
 _AGREEING_DICE = 0.8
 # These name a label that covers several lobes, by their places in FIVE_LOBES.
 _MERGED = {
@@ -32,13 +32,13 @@ class Part:
     name: str
     role: Role
     side: int
-    """0 if it lies on both."""
+    """RIGHT or LEFT, or 0 if the label lies on both sides."""
     voxels: int
     centre_mm: Floats
 
 
 def name_lobes(parts: Collection[Part], cells: Array, ours: Callable[[], Array]) -> dict[int, str]:
-    """By label. A whole set is named by position, and any other by the user's names.
+    """Each lobe's name, by label. A whole set is named by position, any other by the user.
 
     Without those, labels are lobes if they part a lung as one of `ours` does.
     """
@@ -85,7 +85,7 @@ def _by_cover(parts: list[Part], cells: Array, ours: Callable[[], Array]) -> dic
 
 
 def _follows_a_fissure(shared: Array) -> bool:
-    """`shared` counts the cells of each (label, lobe of ours)."""
+    """Whether some labels together match a lobe of ours. `shared` counts (label, lobe) cells."""
     for lobe in np.flatnonzero(shared[:, 1:].any(axis=0)) + 1:
         within = shared[:, lobe] > shared.sum(axis=1) / 2
         sizes = shared[within].sum() + shared[:, lobe].sum()
@@ -95,7 +95,7 @@ def _follows_a_fissure(shared: Array) -> bool:
 
 
 def by_position(parts: Collection[Part]) -> dict[int, str]:
-    """Empty unless each lung present has just its own number of lobes, one above another."""
+    """Lobe names by label. Empty unless each lung has its usual lobes, one above another."""
     found: dict[int, str] = {}
     for side in sorted({part.side for part in parts}):
         own = sorted((part for part in parts if part.side == side), key=lambda p: -p.centre_mm[0])
@@ -112,7 +112,7 @@ def by_position(parts: Collection[Part]) -> dict[int, str]:
 def number_lobes(
     labels: Array, sides: Array, parts: Collection[Part], names: Mapping[int, str], coarse: Coarse
 ) -> tuple[Array, tuple[str, ...]]:
-    """And the name of each number. Emphysema that was cut out of a lobe goes back into it."""
+    """The numbered lobes and their names. Emphysema that was cut out of a lobe goes back in."""
     numbers, total = np.zeros(256, np.uint8), sum(part.voxels for part in parts)
     order = FIVE_LOBES if {*names.values()} <= {*FIVE_LOBES} else (*names.values(),)
     numbers[[*names]] = [order.index(name) + 1 for name in names.values()]

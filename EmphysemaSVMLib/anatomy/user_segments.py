@@ -22,15 +22,17 @@ from EmphysemaSVMLib.core.morphology import bounding_box, dilate, erode, pieces_
 from EmphysemaSVMLib.core.progress import in_threads
 from EmphysemaSVMLib.core.scan import Scan
 
-_WHOLE_WITHIN = 0.01  # labels saved as scaled integers come back as 1.00002
+_WHOLE_WITHIN = 0.01  # Labels that were saved as scaled integers come back as 1.00002.
 _AERATED_HU = -400
-_DENSE, _LUNG, _GAS, _ROOM = range(4)  # what lies under a voxel
+# These are the kinds of thing that can lie under a label's voxel.
+_DENSE, _LUNG, _GAS, _ROOM = range(4)
 _MIN_AERATED_SHARE = 0.4
 _MAX_ROOM_SHARE, _MAX_STRAY_SHARE = 0.03, 0.25
-_LUNG_SIZED_SHARE = 0.25  # of all the air in the body that is labelled: no trachea or stomach
+# No trachea or stomach holds this share of all the labelled air in the body.
+_LUNG_SIZED_SHARE = 0.25
 _ONE_SIDED_SHARE = 0.9
 _WHOLE_LUNG_SHARE = 0.9
-_CIP_TYPE = 256  # the Chest Imaging Platform adds this times a tissue type to a region's label
+_CIP_TYPE = 256  # The Chest Imaging Platform adds this times a tissue type to a region's label.
 
 
 def anatomy_from(
@@ -66,7 +68,8 @@ def anatomy_from(
     kept = aerated | _collapsed_lobes(parts, aerated, aerated[cells], under, coarse)
     if _is_not_lung(total := under[kept].sum(axis=0)):
         raise _not_lung(total)
-    if total[_LUNG] > total[_GAS]:  # else we missed these lungs, and have no border to compare
+    # If the mask lies mostly on other gas, we missed these lungs and have no border to compare.
+    if total[_LUNG] > total[_GAS]:
         check_fit(kept[cells], air.lungs, coarse.spacing_mm)
     parts = [part for part in parts if kept[part.label]]
     if all(part.role is Role.TISSUE for part in parts):
@@ -84,7 +87,7 @@ def anatomy_from(
     left_out += [names[k] for k in np.flatnonzero(possible & ~kept & under.any(axis=1))]
     left_out += [f"{stray_ml:.{int(stray_ml < 10)}f} mL outside the body"] * bool(stray_ml)
     anatomy = Anatomy(scan.grid, drawn, from_user=True, left_out=tuple(left_out))
-    # By the number in its name, which is all that Slicer keeps of a label's value.
+    # A label's value is read from its name, which is all that Slicer keeps of it.
     numbers = [int(found[0]) if (found := re.search(r"\d{1,9}$", n)) else 0 for n in names]
     typed = [n > _CIP_TYPE and n % _CIP_TYPE in numbers for n in numbers]
     parts = [replace(part, role=Role.TISSUE) if typed[part.label] else part for part in parts]
@@ -123,7 +126,7 @@ def _distinct(plane: Array) -> Array:
 
 
 def _under(labels: Array, n_labels: int, scan: Scan, coarse: Coarse, air: Air) -> Ints:
-    """(label, what lies under it), in voxels."""
+    """The number of voxels for each (label, kind of thing under it)."""
     kinds = np.select([dilate(air.lungs), erode(air.outside)], [_LUNG, _ROOM], _GAS).astype(
         np.uint8
     )
@@ -184,7 +187,7 @@ def _parts(
         if not voxels[label]:
             continue
         side, centre = 0, np.zeros(3)
-        if box:  # else it is a speck between the cells' centres
+        if box:  # A speck between the cells' centres has no box.
             own = cells[box] == label
             left = np.mean(sides[box][own] == LEFT)
             side = LEFT if left > _ONE_SIDED_SHARE else RIGHT if left < 1 - _ONE_SIDED_SHARE else 0

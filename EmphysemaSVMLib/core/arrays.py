@@ -11,5 +11,5 @@ Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
 Spacing = tuple[float, float, float]
-"""Between slices, rows and columns, in mm."""
+"""The distances between slices, rows and columns, in mm."""
 Box = tuple[slice, ...]

@@ -9,7 +9,7 @@ EMPHYSEMA = "emphysema"
 CENTRILOBULAR, PANLOBULAR, PARASEPTAL = "centrilobular", "panlobular", "paraseptal"
 
 SKIP = "skip"
-"""Is given in place of a class, to leave a segment out."""
+"""A user gives this in place of a class, to leave a segment out."""
 MAX_CLASSES = 16
 
 RESULT_TAG = "EmphysemaSVM.Result"
@@ -26,7 +26,7 @@ class TissueClass:
     meaning: str
 
 
-# Okabe and Ito's colours, which people with colour blindness can tell apart.
+# These are Okabe and Ito's colours, which people with colour blindness can tell apart.
 KNOWN = {
     NORMAL: TissueClass("Normal lung", (86, 180, 233), "39607008", "Lung"),
     EMPHYSEMA: TissueClass("Emphysema", (213, 94, 0), "87433001", "Pulmonary emphysema"),
@@ -65,8 +65,9 @@ _NEUTRAL = (
 )
 _SEVERITY = r"trace|mild|moderate|severe|confluent|advanced|destructive|substantial|bullous"
 _OF_NORMAL = rf"{_NEUTRAL}|\d+"
-_OF_DISEASE = rf"{_NEUTRAL}|{_SEVERITY}|grade|0*[1-9]\d*"  # grade 0 is none
-# Signs that say something, as in "CLE?", "emphysema <5%" or "PSE (-)". A hyphen only joins.
+# Numbers start at 1, since grade 0 means no disease.
+_OF_DISEASE = rf"{_NEUTRAL}|{_SEVERITY}|grade|0*[1-9]\d*"
+# These signs change the meaning, as in "CLE?", "emphysema <5%" or "PSE (-)". A hyphen only joins.
 _SIGNS = re.compile(r"[^\w\s.,:#()\[\]\-‐–]|^\W*[-‐–]|[-‐–]\W*$|[(\[]\s*[-‐–]")
 _DENIAL = re.compile(
     r"\b(no|non|not|none|without|w o|absent|absence|free|negative|normal|healthy|control)\b"
@@ -106,7 +107,7 @@ def may_deny_disease(name: str) -> bool:
 def canonical(name: str) -> str:
     """One spelling for a class. "NT" is "normal", but "mild emphysema" stays a class of its own."""
     key = recognise(name)
-    if key == NORMAL:  # as a class of its own, "healthy control" would be emphysema
+    if key == NORMAL:  # As a class of its own, "healthy control" would count as emphysema.
         return key
     if key and re.fullmatch(rf"({_FORMS[key]})( lung| tissue)?", words_of(name)):
         return key

@@ -22,7 +22,8 @@ def require_within(name: str, value: Any, low: float, high: float, whole: bool =
             f"{name} must be {kind} from {low:g} to {high:g}, "
             f"not {value if isinstance(value, Real) else shown}."
         )
-    return int(value) if whole else float(str(value))  # float32(0.3) means 0.3
+    # Going through text turns float32(0.3) into 0.3, not 0.30000001.
+    return int(value) if whole else float(str(value))
 
 
 def require_type(name: str, value: object, kind: type | UnionType, wanted: str) -> None:
@@ -36,7 +37,7 @@ def as_path(name: str, value: Any) -> Path:
 
 
 def require_extra(extra: str, *modules: str) -> None:
-    """Before work that needs one of the optional extras. Only that work imports them."""
+    """Raise unless an optional extra's modules are installed, before work that needs them."""
     for module in modules:
         try:
             import_module(module)

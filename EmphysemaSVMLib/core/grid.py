@@ -13,7 +13,8 @@ from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 
 MAX_VOXELS = 2**31
 MAX_CONTIGUOUS_MM = 7.5
-# Well beyond any scanner. Work is resampled in mm, so a wrong unit would ask for absurd memory.
+# These limits lie well beyond any scanner. They catch a wrong unit, which would ask for absurd
+# memory when the image is resampled in mm.
 MIN_SPACING_MM, MAX_PIXEL_MM, MAX_INTERVAL_MM = 0.05, 25, 200
 MAX_WIDTH_MM, MAX_LENGTH_MM = 1200, 4000
 
@@ -54,7 +55,7 @@ class Grid:
 
     @property
     def spacing_mm(self) -> Spacing:
-        """Between slices, rows and columns of the oriented array."""
+        """The distances between slices, rows and columns of the oriented array."""
         x, y, z = ((*self.spacing, 1.0)[axis] for axis in self._axes)
         return z, y, x
 
@@ -126,7 +127,7 @@ def on_grid(labels: sitk.Image, grid: Grid) -> Array:
     check_layout(labels.GetSize(), labels.GetNumberOfComponentsPerPixel())
     check_spacing(Grid.of(labels))
     if len(grid.size) == 2 and labels.GetSize()[2:] == (1,):
-        labels = labels[:, :, 0]  # Slicer saves the segments of a 2D image as one 3D slice
+        labels = labels[:, :, 0]  # Slicer saves the segments of a 2D image as one 3D slice.
     if labels.GetDimension() != len(grid.size):
         raise EmphysemaSVMError(
             f"The labels are {labels.GetDimension()}D but the CT is {len(grid.size)}D."

@@ -6,10 +6,10 @@ from EmphysemaSVMLib.core.arrays import Array
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.outline import aerated, in_body
 
-_SAMPLES = 48  # along each side of a slice; plenty for a median
-_MIN_LUNG_SAMPLES = 30  # fewer are the trachea or bowel gas
-_BREATH_HU = 20  # the lungs of neighbouring slices differ by less in one breath-hold
-_MIN_TURNS, _MIN_TURN_SHARE = 4, 0.15  # the joins between table runs make fewer
+_SAMPLES = 48  # This many samples along each side of a slice are plenty for a median.
+_MIN_LUNG_SAMPLES = 30  # Fewer samples than this are the trachea or bowel gas.
+_BREATH_HU = 20  # In one breath-hold, the lungs of neighbouring slices differ by less.
+_MIN_TURNS, _MIN_TURN_SHARE = 4, 0.15  # The joins between table runs make fewer turns.
 
 
 def zigzags(steps: Array, least: float) -> bool:
@@ -28,7 +28,7 @@ def check_one_breath(planes: Array) -> None:
     steps = []
     for index in np.flatnonzero(shared.sum(axis=(1, 2)) >= _MIN_LUNG_SAMPLES):
         change = hu[index + 1][shared[index]] - hu[index][shared[index]]
-        if change.any():  # not a slice repeated to fill a gap
+        if change.any():  # A slice that was repeated to fill a gap is skipped.
             steps.append(np.sort(change)[len(change) // 2])
     if zigzags(np.array(steps), _BREATH_HU):
         raise EmphysemaSVMError(

@@ -13,11 +13,11 @@ from EmphysemaSVMLib.core.progress import in_threads
 MISSING = np.iinfo(np.int16).min
 """Marks such a voxel among whole Hounsfield units. As it stands, it counts as padding."""
 
-_MIN_PADDING_PIXELS = 16  # scattered voxels do not join up into so many
-_MAX_SCATTERED_SHARE = 0.1  # of the body; more filling than this changes the texture
-_MAX_LOST_ML = 2.0  # under 0.1% of the lungs
-_MIN_LUNG_MM2 = 2000  # in a slice; the trachea and gullet are smaller
-_CELL_MM = 3.0  # padding is wide, so a coarse copy shows what it hides
+_MIN_PADDING_PIXELS = 16  # Scattered voxels do not join up into a piece this large.
+_MAX_SCATTERED_SHARE = 0.1  # Filling more of the body than this changes the texture.
+_MAX_LOST_ML = 2.0  # This is under 0.1% of the lungs.
+_MIN_LUNG_MM2 = 2000  # The trachea and gullet cover less of a slice than this.
+_CELL_MM = 3.0  # Padding is wide, so a coarse copy shows what it hides.
 _NEIGHBOURS = np.array([(0, -1), (0, 1), (-1, 0), (1, 0)])
 
 

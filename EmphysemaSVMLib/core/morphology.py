@@ -56,7 +56,7 @@ def bounds(mask: Mask, margin: int = 0) -> tuple[slice, slice]:
 
 
 def bounding_box(mask: Array, margins: tuple[int, ...]) -> Box:
-    """Around the non-zero elements, of which there must be some."""
+    """The box around the non-zero elements, of which there must be some."""
     box: list[slice] = []
     for axis, margin in enumerate(margins):
         others = tuple(other for other in range(mask.ndim) if other != axis)
@@ -93,7 +93,7 @@ def pieces_in_3d(mask: Mask, contiguous: bool) -> tuple[Labels, int]:
 
 
 def largest_piece(mask: Mask) -> Mask:
-    """In three dimensions. It is empty if the mask is."""
+    """The largest connected piece in three dimensions. It is empty if the mask is."""
     largest = np.zeros_like(mask)
     if mask.any():
         pieces, _ = ndimage.label(mask[box := bounding_box(mask, (0, 0, 0))])

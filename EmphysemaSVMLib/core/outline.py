@@ -19,5 +19,5 @@ def in_body(hu: Array) -> Mask:
 
 
 def aerated(hu: Array) -> Mask:
-    """Padding is not air."""
+    """The voxels that are as dark as lung or air, but are not padding."""
     return (hu > PADDING_CEILING_HU) & (hu <= LUNG_CEILING_HU)

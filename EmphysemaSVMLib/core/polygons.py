@@ -76,7 +76,7 @@ def _next_sides(mask: Mask, pixels: Ints, side: Ints) -> Ints:
 
 
 def _first_of_each_loop(following: list[int], side: Ints) -> Ints:
-    """Its highest level side: a pixel's top for a piece, and a pixel's bottom for a hole."""
+    """Each loop's highest level side: a pixel's top for a piece, and its bottom for a hole."""
     count = len(following)
     graph = coo_array((np.ones(count), (np.arange(count), following)), shape=(count, count))
     level = np.flatnonzero(side % 2 == 0)

@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 HEARTBEAT_S = 0.1
 THREADS_VARIABLE = "EMPHYSEMA_SVM_THREADS"
-_MAX_THREADS = 8  # NumPy holds the GIL between calls, so more only adds contention
+_MAX_THREADS = 8  # NumPy holds the GIL between calls, so more threads only add contention.
 
 
 def silent(fraction: float, step: str) -> None:
@@ -40,7 +40,7 @@ def core_count() -> int:
 
 
 def allowed_cores() -> int:
-    """All that this process may use, unless the environment asks for fewer or more."""
+    """The number of cores to use: all, unless the environment asks for fewer or more."""
     asked = os.environ.get(THREADS_VARIABLE, "").strip()
     if not asked:
         return core_count()

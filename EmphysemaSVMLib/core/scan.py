@@ -21,10 +21,10 @@ SCANNER_KEY = "EmphysemaSVM.Scanner"
 """Image metadata: the manufacturer and model. Each key is absent if the header did not say."""
 CT_KERNEL_KEY = "EmphysemaSVM.CTKernel"
 THICKNESS_KEY = "EmphysemaSVM.SliceThickness"
-"""In mm, as text."""
+"""The slice thickness in mm, as text."""
 KVP_KEY = "EmphysemaSVM.KVP"
 EXPOSURE_KEY = "EmphysemaSVM.Exposure"
-"""In mAs."""
+"""The exposure in mAs."""
 CONTRAST_KEY = "EmphysemaSVM.Contrast"
 """Whether the header names a contrast agent: "true" or "false", never its free text."""
 SERIES_KEY = "EmphysemaSVM.Series"
@@ -35,8 +35,8 @@ SYNTHETIC_KEY = "EmphysemaSVM.Synthetic"
 UNORIENTED_KEY = "EmphysemaSVM.Unoriented"
 """Present if the file did not say which way the patient lies."""
 
-_MIN_THICKNESS_MM, _MAX_THICKNESS_MM = 0.05, 30  # scanners make 0.2 to 20
-_MAX_KVP, _MAX_EXPOSURE_MAS = 1000, 100_000  # far beyond any tube
+_MIN_THICKNESS_MM, _MAX_THICKNESS_MM = 0.05, 30  # Scanners make slices of 0.2 to 20 mm.
+_MAX_KVP, _MAX_EXPOSURE_MAS = 1000, 100_000  # These lie far beyond any X-ray tube.
 _NO_AGENT = re.compile(
     r"\W*(|0+|no|none|nil|n/?a|native|(no|non|without)\W*contrast)\W*", re.IGNORECASE
 )
@@ -92,7 +92,7 @@ def kvp_of(text: str) -> float | None:
 
 
 def exposure_of(text: str) -> float | None:
-    return _number(text, 0, _MAX_EXPOSURE_MAS) or None  # scanners write 0 for unknown
+    return _number(text, 0, _MAX_EXPOSURE_MAS) or None  # Scanners write 0 for unknown.
 
 
 def contrast_of(agent: str) -> str:

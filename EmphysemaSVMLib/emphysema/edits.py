@@ -29,7 +29,7 @@ _TRACE_SHARE = 0.02  # A model marks less than this of a healthy lung.
 @dataclass(frozen=True)
 class Edits:
     labels: Array
-    """0 where nothing is painted."""
+    """Each voxel's label, or 0 where nothing is painted."""
     ignored: tuple[str, ...] = ()
     meant_empty: bool = False
     """Whether the user has said what the labels would be, if there were any."""

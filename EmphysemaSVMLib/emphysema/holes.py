@@ -17,7 +17,7 @@ _WALL_MM = 2.2  # Harmonising blurs a wall this far into the hole.
 
 
 def draw(plane: Plane, tile_log_odds: Floats) -> tuple[Mask, Array]:
-    """The holes, which count only where the lung is marked, and their probability of CERTAIN.
+    """The holes, which count only in marked lung, and their probability from 0 to CERTAIN.
 
     A hole is hardly surer than the tiles that lie on it, so that a correction of those reaches it.
     """

@@ -98,7 +98,7 @@ class Layout:
 
     @cached_property
     def _parted(self) -> Array:
-        """New labels, shared by the lobes that no visible fissure parts."""
+        """A table of new labels, in which lobes with no visible fissure between share one."""
         labels = np.arange(256, dtype=np.uint8)
         for border in self._anatomy.fissures.values():
             if not border.mostly_seen and (lobes := [*border.lobes]):

@@ -59,7 +59,8 @@ class EmphysemaMap:
 
         def fill(box: Box) -> None:
             found = self.tiles.under(self.tiles.holes, box) & (labels[box] > 1)
-            np.copyto(holes[box], True, where=found)  # pages with no hole are never touched
+            # Writing only the holes spares the memory of pages that have none.
+            np.copyto(holes[box], True, where=found)
 
         in_threads(fill, _pieces(self.tiles.box))
         return holes

@@ -57,7 +57,7 @@ class Cover:
         self, labels: Array, values: Collection[int], numbering: tuple[str, ...],
         assigned: Mapping[str, str],
     ) -> dict[int, str | None]:  # fmt: skip
-        """By value. `numbering` is what 1, 2… stand for in labels.nrrd."""
+        """The class of each label value. `numbering` is what 1, 2… mean in labels.nrrd."""
         usual = dict(enumerate(numbering, 1))
         known = {value: assigned.get(str(value), usual.get(value)) for value in values}
         if not values or assigned.keys() & map(str, values):
@@ -73,10 +73,10 @@ class Cover:
         return known
 
     def class_of(self, mask: Mask, name: str) -> str:
-        """Of the only label: emphysema, or normal lung. Raises if it could be either."""
+        """Whether the only label is emphysema or normal lung. Raises if it could be either."""
         own = self._sampled(mask) & (lungs := self._sides > 0)
         if not own.any():
-            return EMPHYSEMA  # So little, or so far off, is for the caller to judge.
+            return EMPHYSEMA  # The caller judges a label that is tiny or off the lungs.
         marked, hu = self._marked, self._sampled(self.scan.hu)
         reached, shared = self._reached(own), np.count_nonzero(own & marked)
         agrees = shared > _AGREES * own.sum()

@@ -12,7 +12,7 @@ from EmphysemaSVMLib.texture.texture import Texture
 class Method(Texture):
     harmonise: bool = True
     harmonising: int = max(HARMONISINGS)
-    """The version of it."""
+    """The version of the harmonising, as a key of `HARMONISINGS`."""
     vote_mm: float = 7.0
     """How far a tile's vote reaches within its plane."""
     noise_lift: float = 0.0

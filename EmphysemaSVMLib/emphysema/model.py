@@ -23,7 +23,7 @@ from EmphysemaSVMLib.svm.kernels import Kernel
 from EmphysemaSVMLib.texture import spots
 from EmphysemaSVMLib.texture.features import feature_names
 
-_REFINED = "+"  # after an SVM's name, its refinement's
+_REFINED = "+"  # A refinement is stored under its SVM's name with this suffix.
 _NO_SUBTYPE_BELOW = 0.005  # This is under the lowest threshold, and spares most of a healthy lung.
 _ARCHIVE = Archive("model", version=3, max_mb=256)
 
@@ -35,7 +35,7 @@ class Model:
     name: str
     method: Method
     classes: tuple[str, ...]
-    """Normal first. Class k has label k + 1."""
+    """The class names, with normal first. Class k has label k + 1."""
     detector: Classifier
     subtyper: Classifier | None
     card: dict[str, Any]
@@ -91,7 +91,7 @@ class Model:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for two models only if they give the same answers."""
+        """A digest that is equal for two models only if they give the same answers."""
         digest = self._digest()
         return self.known_as.get(digest, digest)
 
@@ -116,7 +116,7 @@ class Model:
 
     @property
     def origin(self) -> str:
-        """Bundled, or else refined or trained by a user."""
+        """Where the model came from: "bundled", or else "refined" or "trained" by a user."""
         if self.card.get("refines"):
             return "refined"
         return "bundled" if self.card.get("grouped_by") == "block" else "trained"

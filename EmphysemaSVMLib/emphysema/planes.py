@@ -40,7 +40,7 @@ class Plane:
     spots: Spots
     spot_log_odds: Floats
     noise_hu: Floats | None
-    """Fine and coarse, if the method's features include the noise."""
+    """The fine and the coarse noise, if the method's features include them."""
 
     @classmethod
     def of(cls, hu: Array, lungs: Mask, harmoniser: Harmoniser, method: Method) -> "Plane":
@@ -59,7 +59,7 @@ class Plane:
         return cls(hu, lungs, counted, pixel_mm, spots, by_depth, noise_hu)
 
     def judged(self, spotter: Classifier | None) -> "Plane":
-        """With each spot's odds from an SVM, in place of those from its depth alone."""
+        """A copy with each spot's odds from an SVM, in place of those from its depth alone."""
         if spotter is None:
             return self
         return replace(self, spot_log_odds=spotter.log_odds(self.spots.features))

@@ -10,7 +10,7 @@ from EmphysemaSVMLib.core.arrays import Array, Floats, Mask
 
 @dataclass(frozen=True)
 class Stack:
-    """Of one plane or, with a first axis for the planes, of all of them."""
+    """The results of one plane or, with a first axis for the planes, of all of them."""
 
     hu: Array
     lungs: Mask
@@ -18,7 +18,7 @@ class Stack:
     hole_probability: Array
     """These four have a value for each pixel."""
     lung_shares: Floats
-    """(row, column) of the tiles."""
+    """The share of each tile that is lung, as (row, column)."""
     channels: Floats
     """(row, column, channel): P(emphysema), then P(class | emphysema) of each class."""
 

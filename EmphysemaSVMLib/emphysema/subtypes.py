@@ -17,11 +17,12 @@ from EmphysemaSVMLib.emphysema.stack import Stack
 from EmphysemaSVMLib.emphysema.vote import averaged
 from EmphysemaSVMLib.scanner.harmonising import AIR_HU
 
-_REACH_MM = 7.0  # The same along every axis, so that subtypes do not lie in layers.
+_REACH_MM = 7.0  # The reach is the same along every axis, so that subtypes do not lie in layers.
 _TOUCHING_MM = 4.5  # Harmonising blurs the pleura this far into a hole.
 _BESIDE_MM = 14.0  # The tiles that lie on a cyst mark the lung this far around it.
-_RESTING_SHARE = 0.08  # A cyst touches it along at least this much of its edge.
-_GENERALISED_SHARE = 0.1  # At least this much of the lower half of a lung is diseased.
+_RESTING_SHARE = 0.08  # A cyst touches the pleura along at least this much of its edge.
+# Generalised disease takes at least this much of the lower half of a lung.
+_GENERALISED_SHARE = 0.1
 _WINS, _LOSES = 2.0, -1.0  # These lie beyond any probability.
 
 

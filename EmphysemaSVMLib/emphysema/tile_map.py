@@ -14,7 +14,7 @@ from EmphysemaSVMLib.scanner.harmonising import HarmonisedImage
 @dataclass(frozen=True)
 class TileMap:
     probability: Floats
-    """Of emphysema, for each (plane, row, column) of the tiles."""
+    """The probability of emphysema, for each (plane, row, column) of the tiles."""
     box: Box
     """The part of the volume that it covers."""
     centres: tuple[Floats, Floats, Floats]

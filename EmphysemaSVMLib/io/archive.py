@@ -79,7 +79,8 @@ class Archive:
                 return build(header, {m[:-4]: _array(archive.read(m)) for m in members})
         except _Refused as error:
             raise EmphysemaSVMError(f"{name} {error}") from None
-        except Exception as error:  # zipfile, zlib, json and NumPy each have their own
+        # The zipfile, zlib, json and NumPy modules each raise their own errors.
+        except Exception as error:
             cause = " ".join(str(error).split())[:120].rstrip(".")
             raise EmphysemaSVMError(
                 f"{name} is damaged or is not an EmphysemaSVM {self.kind} ({cause})."

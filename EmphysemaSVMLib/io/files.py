@@ -46,7 +46,7 @@ def staged(folder: Path, last: str = "") -> Iterator[Path]:
 
 @contextmanager
 def _scratch(parent: Path) -> Iterator[Path]:
-    """Not tempfile's, which on Windows retries without end where it has no permission."""
+    """A scratch folder. That of tempfile retries without end on Windows if it lacks permission."""
     (folder := parent / f".unfinished-{secrets.token_hex(4)}").mkdir()
     try:
         yield folder
@@ -128,10 +128,10 @@ def check_apart(
 
 
 def _identity(path: Path) -> tuple[int, int] | str:
-    """The same through hard links and symbolic links, and in any case on a disk that ignores it."""
+    """A key for a file that is the same through links, and in any letter case."""
     with suppress(OSError, ValueError):
         status = path.stat()
-        if status.st_ino:  # some network drives number nothing
+        if status.st_ino:  # Some network drives give their files no number.
             return status.st_dev, status.st_ino
     return str(real(path)).casefold()
 

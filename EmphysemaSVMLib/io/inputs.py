@@ -12,13 +12,14 @@ _TEXT_HEADERS = (".nrrd", ".nhdr", ".mha", ".mhd")
 _PAIR = re.compile(r"(.*)\.(?:hdr|img)(?:\.gz)?", re.IGNORECASE)
 _PAIR_SUFFIXES = (".hdr", ".hdr.gz", ".img", ".img.gz")
 _DATA_FILE = re.compile(rb"(?mi)^[ \t]*(?:ElementDataFile[ \t]*=|data ?file:)(.*)")
-_NUMBERED = re.compile(r"(.*)%\d*[diu](.*?)(?:\s+-?\d+)*")  # slice%03d.raw 1 200 1
+# This matches a numbered series of files, such as "slice%03d.raw 1 200 1".
+_NUMBERED = re.compile(r"(.*)%\d*[diu](.*?)(?:\s+-?\d+)*")
 
 
 def files_of(path: Path, without: Path | None = None) -> Iterator[Path]:
     """The path itself, a header's data files, and all in a folder but the subfolder `without`."""
     yield from with_data(path)
-    with suppress(ValueError):  # a name that no file can have
+    with suppress(ValueError):  # A name that no file can have raises ValueError.
         for parent, folders, names in os.walk(path):
             folders[:] = [n for n in folders if not without or real(Path(parent, n)) != without]
             for name in names:
@@ -36,7 +37,7 @@ def real(path: Path) -> Path:
 def with_data(file: Path) -> Iterator[Path]:
     """A file, and those that hold its voxels or its header."""
     yield file
-    with suppress(OSError, ValueError):  # its reader will say what is wrong
+    with suppress(OSError, ValueError):  # The file's reader will say what is wrong with it.
         if pair := _PAIR.fullmatch(file.name):
             suffixes = (*_PAIR_SUFFIXES, *map(str.upper, _PAIR_SUFFIXES))
             parts = (file.with_name(pair[1] + suffix) for suffix in suffixes)

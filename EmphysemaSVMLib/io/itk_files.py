@@ -21,7 +21,8 @@ from EmphysemaSVMLib.core.scan import THICKNESS_KEY, thickness_of
 _CHUNK = 2**20
 _SCREEN_DPI = (72, 96)
 _ZLIB_OR_GZIP = zlib.MAX_WBITS | 32
-_PACKING = {  # how a header says that the voxels are compressed, and that another file holds them
+# These patterns tell from a header that its voxels are compressed, and that another file has them.
+_PACKING = {
     "Nrrd": (rb"(?mi)^encoding: *gz", rb"(?mi)^data ?file:(.*)"),
     "Meta": (rb"(?mi)^\s*CompressedData\s*=\s*[t1]", rb"(?i)ElementDataFile\s*=(?!\s*LOCAL\s)(.*)"),
 }
@@ -39,7 +40,7 @@ class ItkFile:
     reader: sitk.ImageFileReader
     kind: str
     text: bytes
-    """Of NRRD or MetaImage, up to the first byte of the voxels."""
+    """The text of a NRRD or MetaImage header, up to the first byte of the voxels."""
 
     @classmethod
     def at(cls, path: Path) -> "ItkFile":
@@ -66,7 +67,8 @@ class ItkFile:
             return bool(re.search(rb"(?m)^\s*Element(Spacing|Size)\s*=", self.text))
         if self.kind == "TIFF":
             with Image.open(self.path) as picture:
-                dpi = picture.info.get("dpi", (1,))[0]  # 1 is Pillow's answer for none
+                # Pillow reports 1 if the file states no resolution.
+                dpi = picture.info.get("dpi", (1,))[0]
             return len(self.size) == 2 and dpi > 1 and dpi not in _SCREEN_DPI
         return set(self.reader.GetSpacing()) != {1}
 
@@ -92,12 +94,13 @@ class ItkFile:
 
     def image(self) -> sitk.Image:
         n = len(self.size)
-        spacing = tuple(map(abs, self.reader.GetSpacing()[:n]))  # ITK flips a negative one
+        # ITK flips an axis whose spacing is negative.
+        spacing = tuple(map(abs, self.reader.GetSpacing()[:n]))
         check_spacing(Grid(self.size, self.reader.GetOrigin()[:n], spacing, self._direction()))
-        reader = _reader(self.path)  # Execute changes its reader's fields
+        reader = _reader(self.path)  # A new reader is needed, since Execute changes its fields.
         if reader.GetDimension() > n:
             reader.SetExtractSize((*self.size, 0))
-        # Side by side, since each inflates the whole file.
+        # The check and the read run side by side, since each inflates the whole file.
         image = together(partial(_check_whole, self), reader.Execute)[1]
         if not image.HasMetaDataKey(THICKNESS_KEY) and (thickness_mm := self._thickness_mm()):
             image.SetMetaData(THICKNESS_KEY, f"{thickness_mm:g}")
@@ -105,8 +108,9 @@ class ItkFile:
 
 
 def _reader(path: Path) -> sitk.ImageFileReader:
-    """One that has read the header."""
-    if re.search("[\\ud800-\\udfff]", str(path)):  # undecodable bytes, which SimpleITK cannot take
+    """A reader that has read the file's header."""
+    # Surrogates stand for undecodable bytes, which SimpleITK cannot take.
+    if re.search("[\\ud800-\\udfff]", str(path)):
         raise EmphysemaSVMError(f"Cannot read {str(path)!a}: its name is not Unicode. Rename it.")
     reader = sitk.ImageFileReader()
     reader.SetFileName(str(path))
@@ -130,7 +134,7 @@ def _check_whole(header: ItkFile) -> None:
         named = re.search(data_file, header.text)
         file = header.path.parent / os.fsdecode(named[1].strip()) if named else header.path
         pixel = sitk.Image([1, 1], header.reader.GetPixelID(), header.components)
-        if file.is_file():  # not a list or a pattern of files
+        if file.is_file():  # A list or a pattern of files is not checked.
             with file.open("rb") as stream:
                 stream.seek(0 if named else len(header.text))
                 needed = math.prod(header.size) * sitk.GetArrayViewFromImage(pixel).nbytes
@@ -141,7 +145,7 @@ def _check_inflates(stream: BinaryIO, needed: int) -> None:
     inflater = zlib.decompressobj(_ZLIB_OR_GZIP)
     while needed > 0 or not inflater.eof:
         packed = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
-        if inflater.eof:  # parallel compressors write several streams in a row
+        if inflater.eof:  # Parallel compressors write several streams in a row.
             inflater = zlib.decompressobj(_ZLIB_OR_GZIP)
         if not (packed := packed or stream.read(_CHUNK)) or needed < -_CHUNK:
             raise EOFError

@@ -24,7 +24,7 @@ else:
     import fcntl
 
     def _set(descriptor: int, on: bool) -> None:
-        # Not lockf, which would let two threads of one process both in.
+        # Unlike lockf, flock also keeps two threads of one process apart.
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB if on else fcntl.LOCK_UN)
 
 
@@ -40,7 +40,8 @@ def locked(path: Path, wait_s: float = 0) -> Iterator[bool]:
         yield held
     finally:
         if held:
-            with suppress(OSError):  # closing frees it too, though on Windows not at once
+            # Closing the file frees the lock too, though on Windows not at once.
+            with suppress(OSError):
                 _set(descriptor, False)
         os.close(descriptor)
 

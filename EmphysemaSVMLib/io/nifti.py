@@ -21,7 +21,8 @@ from EmphysemaSVMLib.core.grid import Grid, check_spacing
 
 _NAME = re.compile(r"\.(nii|nia|hdr|img)(\.gz)?$", re.IGNORECASE)
 _CHUNK = 2**20
-_LAYOUTS = {  # by the header's size: each field's offset and type
+# Each field's offset and type are listed by the header's size, which tells NIfTI-1 from NIfTI-2.
+_LAYOUTS = {
     348: {
         "magic": (344, "3s"), "dim": (40, "8h"), "datatype": (70, "h"), "pixdim": (76, "8f"),
         "offset": (108, "f"), "scaling": (112, "2f"), "units": (123, "B"), "codes": (252, "2h"),
@@ -40,10 +41,10 @@ _TYPES = {
 _COLOURS = {128: 3, 2304: 4}
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}
 _RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0])
-_ROUNDING = 1e-5  # relative, of a single-precision header
-_SAME_SIZE = 0.01  # relative
-_SAME_WAY = math.cos(math.radians(45))  # turned further, an axis points to another side
-_MIN_DETERMINANT = 0.1  # of unit axes; a gantry tilted by 30° gives 0.87
+_ROUNDING = 1e-5  # This is the relative rounding error of a single-precision header.
+_SAME_SIZE = 0.01  # Voxel sizes within this share of each other agree.
+_SAME_WAY = math.cos(math.radians(45))  # An axis that is turned further points to another side.
+_MIN_DETERMINANT = 0.1  # The unit axes of a gantry that is tilted by 30° still give 0.87.
 
 Fields = dict[str, tuple[Any, ...]]
 
@@ -72,7 +73,8 @@ class Nifti:
                         name: struct.unpack_from(order + kind, start, offset)
                         for name, (offset, kind) in layout.items()
                     }
-                    if not re.fullmatch(rb"n[i+][12]", fields["magic"][0]):  # Analyze
+                    # An Analyze file lacks NIfTI's magic, and has neither transforms nor units.
+                    if not re.fullmatch(rb"n[i+][12]", fields["magic"][0]):
                         fields |= {"codes": (0, 0), "units": (0,)}
                     kind = _TYPES.get(fields["datatype"][0])
                     if kind and 2 <= fields["dim"][0] <= 7 and 0 <= fields["offset"][0] < 2**31:
@@ -81,7 +83,7 @@ class Nifti:
 
     @property
     def _lengths(self) -> list[int]:
-        """Of the axes in use. Writers leave 0 or 1 in those beyond space."""
+        """The lengths of the axes in use. Writers leave 0 or 1 in those beyond space."""
         axes, *lengths = self.fields["dim"]
         return [n if axis < 3 else max(n, 1) for axis, n in enumerate(lengths[:axes])]
 
@@ -124,7 +126,8 @@ class Nifti:
             return None
         vector, origin = np.reshape(self.fields["qform"], (2, 3))
         rest = 1 - vector @ vector
-        a = math.sqrt(rest) if rest > 1e-7 else 0.0  # as the standard's own code rounds it
+        # The standard's own code rounds in the same way.
+        a = math.sqrt(rest) if rest > 1e-7 else 0.0
         a, b, c, d = np.array([a, *vector]) / math.hypot(a, *vector)
         cross = np.array([[0, -d, c], [d, 0, -b], [-c, b, 0]])
         axes = (np.eye(3) + 2 * a * cross + 2 * cross @ cross) * self._pixdim_mm
@@ -132,14 +135,15 @@ class Nifti:
         return _RAS_TO_LPS @ np.column_stack([axes, origin * self._unit_mm])
 
     def grid(self) -> Grid:
-        """By the sform, shear and all; failing that the qform; failing that as if in LPS."""
+        """The geometry from the sform with any shear, or else the qform, or else as if LPS."""
         n, pixdim = len(self.size), self._pixdim_mm
         plain = np.column_stack([np.diag(pixdim), np.zeros(3)])
         form = next(f for f in (self._sform(), self._qform(), plain) if f is not None)
         lengths = np.linalg.norm(form[:, :3], axis=0)
         spacing = np.where(np.isclose(lengths, pixdim, _ROUNDING, 0), pixdim, lengths)
         direction = (form[:, :3] / lengths)[:n, :n]
-        if abs(np.linalg.det(direction)) <= _MIN_DETERMINANT:  # a 2D image that is not axial
+        # This is a 2D image that is not axial.
+        if abs(np.linalg.det(direction)) <= _MIN_DETERMINANT:
             direction = np.eye(n)
         direction = direction / np.linalg.norm(direction, axis=0) + 0.0
         geometry = (form[:n, 3] + 0.0, spacing[:n], direction.ravel())
@@ -152,7 +156,8 @@ class Nifti:
         """Moving or tilting the patient changes no figure. Scaling or mirroring would."""
         n, pixdim, qform = len(self.size), self._pixdim_mm, self._qform()
         lengths = np.linalg.norm(axes, axis=0)
-        heights = np.abs(np.linalg.qr(axes)[1].diagonal())  # some writers' pixdim under a shear
+        # Under a shear, some writers store these perpendicular heights as pixdim.
+        heights = np.abs(np.linalg.qr(axes)[1].diagonal())
         if self.states_spacing and not any(
             np.allclose(sizes[:n], pixdim[:n], _SAME_SIZE, 0) for sizes in (lengths, heights)
         ):
@@ -176,7 +181,7 @@ class Nifti:
     def image(self) -> sitk.Image:
         grid, file = self.grid(), _part(self.path, "img")
         offset = int(self.fields["offset"][0])
-        if file == _part(self.path, "hdr"):  # some writers leave the offset at 0
+        if file == _part(self.path, "hdr"):  # In a single file, some writers leave the offset at 0.
             offset = max(offset, self.header_bytes + 4)
         values = np.empty(self.components * math.prod(self.size), self.dtype)
         with _open(file) as stream:
@@ -186,7 +191,7 @@ class Nifti:
                 piece = raw[start : start + _CHUNK]
                 if stream.readinto(piece.data) != len(piece):  # type: ignore[union-attr]
                     raise EOFError
-            stream.read(_CHUNK)  # gzip compares its checksum at the end
+            stream.read(_CHUNK)  # Reading to the end makes gzip compare its checksum.
         values = self._scaled(values.astype(self.dtype.newbyteorder("="), copy=False))
         if self.components == 1:
             values = values.reshape(self.size[::-1])
@@ -198,7 +203,8 @@ class Nifti:
 
     def _scaled(self, values: Array) -> Array:
         slope, intercept = (v if math.isfinite(v) else 0 for v in self.fields["scaling"])
-        if slope == 0:  # the standard says unscaled, but such writers mean their intercept
+        # The standard says that this means unscaled, but such writers do mean their intercept.
+        if slope == 0:
             slope = 1
         if (slope, intercept) != (1, 0):
             values = values.astype(np.result_type(values, np.float32), copy=False)
@@ -208,7 +214,7 @@ class Nifti:
 
 
 def _open(path: Path) -> BinaryIO | gzip.GzipFile:
-    """By content, since files get renamed."""
+    """Open the file, telling gzip by its content since files get renamed."""
     with path.open("rb") as stream:
         packed = path.suffix.lower() != ".img" and stream.read(2) == b"\x1f\x8b"
     return gzip.open(path) if packed else path.open("rb")

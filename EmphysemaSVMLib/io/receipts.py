@@ -26,7 +26,7 @@ def is_ours(file: Path) -> bool:
 
 
 def write_receipt(scratch: Path, folder: Path) -> None:
-    """For the files of `scratch`, which will move into `folder`, and ours that are there."""
+    """List the files of `scratch`, which will move into `folder`, and ours that are there."""
     lines = {_line(file) for file in scratch.iterdir()}
     if not (folder / RECEIPT).is_file():
         lines |= {_line(file) for file in folder.iterdir() if file.is_file() and is_ours(file)}

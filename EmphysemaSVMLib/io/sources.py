@@ -53,11 +53,12 @@ class ScanFiles:
 
     @classmethod
     def listed(cls, row: Row, corrected: bool = False) -> "ScanFiles":
-        """From the columns that all manifests share, and what is `corrected` in a cohort."""
+        """The files named in a manifest's row. With `corrected`, its labels and points too."""
         if not row["image"]:
             raise EmphysemaSVMError(f"{row} names no image. Fill it in, or remove the row.")
         mask = row.path("lung_mask") if row["lung_mask"] else None
         labels = row.path("labels") if corrected and row["labels"] else None
         points = row.path("fissure_points") if corrected and row["fissure_points"] else None
-        series = re.sub(r"^(\d+)\.0$", r"\1", row["series"])  # pandas writes a column with gaps so
+        # In a column with gaps, pandas writes series 3 as "3.0".
+        series = re.sub(r"^(\d+)\.0$", r"\1", row["series"])
         return cls(row.path("image"), series or None, mask, labels, points)

@@ -21,7 +21,7 @@ class Row:
     file: Path
     line: int
     cells: dict[str, str]
-    """By column name: "Lung mask" is "lung_mask"."""
+    """The cells by column name, in which "Lung mask" becomes "lung_mask"."""
 
     def __getitem__(self, column: str) -> str:
         return self.cells.get(column, "")
@@ -30,7 +30,7 @@ class Row:
         return f"{self.file.name}, row {self.line}"
 
     def path(self, column: str) -> Path:
-        """Relative to the file, with either kind of slash."""
+        """The path in a cell, relative to the CSV file and with either kind of slash."""
         return self.file.parent / self[column].replace("\\", "/")
 
 

@@ -17,17 +17,20 @@ _SLICES_FOR_ROOM, _SLICES_FOR_FAT = 6, 16
 _BLOCK_MM = 6.0
 _PLAUSIBLE_HU = (-1080, -850)
 _MIN_BLOCKS = 4
-_SAME_AIR_HU = 12  # clothes, pads and the table read higher than this above the air
+_SAME_AIR_HU = 12  # Clothes, pads and the table read more than this above the air.
 _OPEN_AIR_MM2 = 400
-_BLANKED_SHARE = 0.8  # of a block at one value; clipping takes only about half
+# A block with this share at one value was blanked. Clipping at the floor takes only about half.
+_BLANKED_SHARE = 0.8
 _DARKEST_LUNG_PERCENT = 0.1
 
 _FAT_HU = (-190, -30)
-_FAT_ABOVE_AIR_HU = 881  # its darkest twentieth; the spread over 17 patients is 5 HU
+# This holds for the darkest twentieth of fat, with a spread of 5 HU over 17 patients.
+_FAT_ABOVE_AIR_HU = 881
 _MIN_FAT_BLOCKS = 12
 _LUMEN_MARGIN_MM, _MIN_LUMEN_MM2 = 3.0, 15.0
-_LUMEN_ABOVE_AIR_HU = 8  # scatter lifts even its darkest slices
-# Fat is the steadier, but shows only an offset. Where the two part, the whole scale is off.
+_LUMEN_ABOVE_AIR_HU = 8  # Scatter lifts even the darkest slices of the lumen.
+# Fat is a steadier reference than the lumen, but shows only an offset. Where the two disagree, the
+# whole scale is off, and the lumen counts for more.
 _APART_HU, _LUMEN_WEIGHT = (35, 65), (0.1, 1.0)
 
 
@@ -35,14 +38,14 @@ _APART_HU, _LUMEN_WEIGHT = (35, 65), (0.1, 1.0)
 class AirValue:
     hu: float | None = None
     source: str | None = None
-    """ROOM, BODY or GUESS."""
+    """What the value rests on: ROOM, BODY or GUESS."""
 
 
 def measure_air(
     hu: Array, spacing_mm: tuple[float, ...], areas: Ints, lungs: Callable[[int], Mask],
     lumen: Callable[[], float | None] = lambda: None,
 ) -> AirValue:  # fmt: skip
-    """Rough lungs will do: their area in each slice, and their mask in any one.
+    """Measure air, given rough lungs: their area in each slice, and their mask in any one.
 
     `lumen` gives the `lumen_hu` of the central airways, and is called only with no room in view.
     """
@@ -62,7 +65,7 @@ def _in_room(planes: Array, lungs: Mask, spacing_mm: tuple[float, ...]) -> float
     value = _open_air(pixels, in_chest) if pixels.size else None
     lung = pixels[in_lung.all(axis=-1)].mean(axis=-1)
     if value is not None and lung.size and value > np.percentile(lung, 5) + _SAME_AIR_HU:
-        return None  # no lung is darker than air
+        return None  # No lung is darker than air, so this was not air.
     return value
 
 
@@ -122,7 +125,8 @@ def _open_air(pixels: Array, in_chest: Mask) -> float | None:
     if np.count_nonzero(usable) < _MIN_BLOCKS:
         return None
     level = np.percentile(mean[usable], 10, method="lower")
-    for _ in range(4):  # climb to the nearest peak, since in noise the darkest are only its tail
+    # Climb to the nearest peak, since in noise the darkest blocks are only its tail.
+    for _ in range(4):
         air = usable & (np.abs(mean - level) < _SAME_AIR_HU)
         level = mean[air].mean()
     # The table lies on one side only, so the darker of two sides is open air.

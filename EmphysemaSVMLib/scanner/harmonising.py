@@ -13,7 +13,8 @@ from EmphysemaSVMLib.scanner.slabs import SLAB_MM
 
 AIR_HU = -1000.0
 
-_ALIKE_WITHIN = (8.0, 0.05, 0.12, 0.3)  # HU, mm², and the logarithms of noise and thickness
+# These are for lung density in HU, blur in mm², and the logarithms of noise and thickness.
+_ALIKE_WITHIN = (8.0, 0.05, 0.12, 0.3)
 _USUAL_BLUR_MM2 = 0.25  # A medium CT kernel stands in where an image is too small to measure.
 _MAX_BLUR_MM2 = 0.9  # More than this is the dome of the diaphragm, not the CT kernel.
 _ENHANCED_BELOW_MM2 = 0.4
@@ -54,7 +55,7 @@ class Measured:
     noise_hu: float | None = None
     thickness_mm: float | None = None
     lung_hu: float | None = None
-    """The median. Nothing is corrected for it; it tells which scans are alike."""
+    """The lungs' median. Nothing is corrected for it; it tells which scans are alike."""
     coarse_noise_hu: float | None = None
     air_from: str | None = field(default=None, compare=False)
 
@@ -72,7 +73,7 @@ class Measured:
         return math.sqrt(max(blur_mm2 - blur, 0))
 
     def likeness(self) -> Floats:
-        """Within about 1 of another scan's, if lung density and protocol are alike."""
+        """A vector within about 1 of another scan's, if lung density and protocol are alike."""
         lung_hu = (self.lung_hu or 0) - (self.air_hu or AIR_HU)
         logs = np.log([self.noise_hu or 1, self.thickness_mm or 1])
         return np.array([lung_hu, self.blur_mm2 or 0, *logs]) / _ALIKE_WITHIN
@@ -83,7 +84,7 @@ class Measured:
 
 @dataclass(frozen=True)
 class Adjustments:
-    """What harmonising does about it."""
+    """The corrections that harmonising makes for what was measured."""
 
     hu_scale: float = 1.0
     smoothing_mm: float = 0.0
@@ -111,7 +112,7 @@ class Adjustments:
 @dataclass(frozen=True)
 class HarmonisedImage:
     hu: Array
-    """(plane, row, column)"""
+    """The harmonised values, as (plane, row, column)."""
     voxels: tuple[Ints, Ints, Ints]
     """The nearest voxel of the CT along each axis."""
 
@@ -119,7 +120,7 @@ class HarmonisedImage:
 @dataclass(frozen=True)
 class _Axis:
     positions: Floats
-    """Of the new pixels, in the old ones."""
+    """Where the new pixels lie among the old ones."""
     image: csr_array
     mask: csr_array
 
@@ -149,14 +150,14 @@ class Harmoniser:
         return _Axis(positions, smooth, linear)
 
     def smoothed(self, hu: Array) -> Floats:
-        """With air and sharpness corrected."""
+        """The plane on the new pixels, with air and sharpness corrected."""
         floored = np.maximum(hu, np.float32(_PADDING_HU))
         plane = resampling.apply(self.rows.image, self.columns.image, floored)
         plane *= self._adjustments.hu_scale
         return plane
 
     def image(self, hu: Array, lungs: Mask) -> Floats:
-        """With noise and slice thickness corrected too. `lungs` is on the new pixels."""
+        """The plane with noise and thickness corrected too. `lungs` is on the new pixels."""
         noise_hu, gain = self._adjustments.noise_removed_hu, self._adjustments.contrast_gain
         equalised = equalise_contrast(self.smoothed(hu), lungs, self.pixel_mm, noise_hu, gain)
         return np.maximum(equalised, np.float32(self._how.floor_hu))

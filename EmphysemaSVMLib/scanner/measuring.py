@@ -15,7 +15,7 @@ from EmphysemaSVMLib.scanner.sharpness import blur_mm2
 from EmphysemaSVMLib.scanner.slabs import slab, through_lungs
 
 _SAMPLED_SLICES = 6
-_CONTIGUOUS_MM = 8.5  # slices further apart are usually thin ones with gaps
+_CONTIGUOUS_MM = 8.5  # Slices that lie further apart are usually thin ones with gaps.
 
 
 def measure(scan: Scan, lungs: Array, air: AirValue | None = None) -> Measured:
@@ -38,7 +38,7 @@ def measure(scan: Scan, lungs: Array, air: AirValue | None = None) -> Measured:
 
 
 def _thickness_mm(scan: Scan) -> float | None:
-    """The header's. Without one, slices that are close together are taken to touch."""
+    """The header's thickness. Without one, slices that are close together are taken to touch."""
     slice_mm = scan.grid.spacing_mm[0]
     touching = len(scan.hu) > 1 and slice_mm <= _CONTIGUOUS_MM
     return scan.acquisition.thickness_mm or (round(slice_mm, 3) if touching else None)

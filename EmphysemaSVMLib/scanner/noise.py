@@ -12,7 +12,7 @@ from EmphysemaSVMLib.scanner.harmonising import HARMONISINGS, Harmoniser, Measur
 _PIXEL_MM = 1.1
 _COARSE_PIXEL_MM, _COARSE_BLUR_MM2 = 1.8, 4.0
 _BLOCK_PX, _COARSE_STEP_PX = 8, 3
-_SOFT_TISSUE_HU = (-250, 500)  # up to blood with contrast agent
+_SOFT_TISSUE_HU = (-250, 500)  # The range reaches up to blood with contrast agent.
 _MIN_BLOCKS = 20
 _FLATTEST_PERCENT = 10
 
@@ -31,7 +31,7 @@ def noise_hu(
     smoothed = np.array([harmoniser.smoothed(plane) for plane in planes])
     # Few coarse blocks fit in soft tissue, so where one grid of them falls would sway the result.
     shifts = list(product(range(0, _BLOCK_PX, _COARSE_STEP_PX if coarse else _BLOCK_PX), repeat=2))
-    if coarse:  # so that a mirror image gets the same grids
+    if coarse:  # Adding the mirror image gives a mirrored scan the same grids.
         smoothed = np.concatenate([smoothed, smoothed[..., ::-1]])
     pixels = np.concatenate(
         [blocks(smoothed[:, y:, x:], [_BLOCK_PX] * 2).reshape(-1, _BLOCK_PX**2) for y, x in shifts]

@@ -12,7 +12,7 @@ _REACH_MM = 4.0
 _SOFT_TISSUE_HU = (-180, 130)
 _AERATED_HU = -650
 _MIN_EDGE_MM = 60.0
-_SHARPEST_PERCENT = 25  # the rest of the pleura slopes through the slice, which blurs it too
+_SHARPEST_PERCENT = 25  # The rest of the pleura slopes through the slice, which blurs it too.
 
 
 def blur_mm2(planes: Array, lungs: Array, spacing_mm: tuple[float, ...]) -> float | None:

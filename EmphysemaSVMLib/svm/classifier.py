@@ -11,7 +11,8 @@ from EmphysemaSVMLib.core.arrays import Array, Floats, Ints
 from EmphysemaSVMLib.svm.kernels import Kernel
 
 _TILES_PER_BLOCK = 96
-_SINGLE_THREADED_PRODUCT = 2**18  # multiplications, in OpenBLAS
+# OpenBLAS uses one thread for a product of up to this many multiplications.
+_SINGLE_THREADED_PRODUCT = 2**18
 
 
 def class_pairs(n_classes: int) -> list[tuple[int, int]]:
@@ -40,23 +41,23 @@ class Classifier:
     kernel: Kernel
     c: float
     mean: Floats
-    """(feature,)"""
+    """The mean that is subtracted from each feature."""
     scale: Floats
-    """(feature,)"""
+    """The spread that each feature is divided by."""
     support_vectors: Floats
-    """(vector, feature), scaled"""
+    """The scaled support vectors, as (vector, feature)."""
     support_classes: Ints
-    """(vector,)"""
+    """The class of each support vector."""
     support_costs: Floats
-    """(vector,) C times the vector's weight. Refining a model needs these and the classes."""
+    """C times each support vector's weight. Refining a model needs these and the classes."""
     coefficients: Floats
-    """(vector, pair)"""
+    """Each support vector's weight in each class pair's decision, as (vector, pair)."""
     intercepts: Floats
-    """(pair,)"""
+    """The intercept of each class pair's decision."""
     calibration: Floats
-    """(pair + 1, class)"""
+    """Maps decisions to class scores, as (pair + 1, class). The last row holds offsets."""
     refinement: "Classifier | None" = None
-    """Added to the decisions: an RBF machine around what a user painted."""
+    """An RBF machine around what a user painted, which is added to the decisions."""
 
     def __post_init__(self) -> None:
         vectors, features = self.support_vectors.shape
@@ -81,7 +82,7 @@ class Classifier:
         return self.calibration.shape[1]
 
     def decisions(self, features: Floats) -> Floats:
-        """(tile, pair). A refinement that looks at columns beyond those given is skipped."""
+        """Decisions as (tile, pair). A refinement that needs further columns is skipped."""
         wanted = len(self.mean)
         own: Floats = np.zeros((len(features), len(self.intercepts)))
         if features.shape[1] >= wanted:
@@ -116,11 +117,11 @@ class Classifier:
         return vectors.mT.copy(), coefficients
 
     def probabilities(self, features: Floats) -> Floats:
-        """(tile, class)"""
+        """The probability of each class, as (tile, class)."""
         return calibrated(self.decisions(features), self.calibration)
 
     def log_odds(self, features: Floats) -> Floats:
-        """(tile,) of the second of two classes."""
+        """Each tile's log odds for the second of two classes."""
         first, second = (self.decisions(features) @ self.calibration[:-1] + self.calibration[-1]).T
         return second - first
 

@@ -18,15 +18,17 @@ from EmphysemaSVMLib.svm.kernels import Kernel
 
 USUAL_C = 10.0
 
-# σ, over the root of the number of features.
+# Each width is σ divided by the square root of the number of features.
 _WIDTHS = (0.5, 0.35, 0.25, 0.17, 0.12, 0.08)
 _WIDTH_IN_LIKE_SCANS = 0.5
-_MARGIN = 3.0  # beyond the usual 1, since neighbouring tiles and single holes vote too
-_MOST_SWAY = 0.001  # in mean probability
+# The margin is wider than the usual 1, since neighbouring tiles and single holes vote too.
+_MARGIN = 3.0
+# A general correction must move the support vectors' probabilities by less than this on average.
+_MOST_SWAY = 0.001
 
 
 def corrected(base: Classifier, features: Floats, classes: Ints, c: float) -> Classifier:
-    """`features` ends in the columns of each row's scan. Rows of class -1 are ignored."""
+    """The SVM, corrected. `features` ends in each row's scan likeness. Class -1 is ignored."""
     features, classes, count = features[classes >= 0], classes[classes >= 0], len(base.mean)
     known = base.support_vectors * base.scale + base.mean
     before, general = base.decisions(known), base
@@ -42,7 +44,8 @@ def corrected(base: Classifier, features: Floats, classes: Ints, c: float) -> Cl
             break
     kernel = Kernel("rbf", sigma=_WIDTH_IN_LIKE_SCANS * count**0.5)
     scale = np.concatenate([base.scale, np.full(features.shape[1] - count, 1 / kernel.sigma)])
-    # From the uncorrected SVM: the narrow machine fits the examples and not the lung between them.
+    # This starts from the uncorrected SVM, since the narrow machine fits only the examples and not
+    # the lung between them.
     return _with(general, _machine(base, kernel, scale, features, classes, c))
 
 
@@ -53,7 +56,7 @@ def _with(base: Classifier, added: Classifier | None) -> Classifier:
 def _machine(
     base: Classifier, kernel: Kernel, scale: Floats, features: Floats, classes: Ints, c: float
 ) -> Classifier | None:
-    """On as many columns as `scale` has. None if `base` is right already."""
+    """A correcting machine on as many columns as `scale` has. None if `base` is right already."""
     pairs = class_pairs(base.n_classes)
     signs = np.array([(classes == second) * 1.0 - (classes == first) for first, second in pairs]).T
     shortfalls = np.abs(signs) * _MARGIN - signs * base.decisions(features)

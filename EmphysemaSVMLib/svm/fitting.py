@@ -21,7 +21,7 @@ class Samples:
     features: Callable[[Mask], Floats]
     """The features of all rows, given the training rows on which to fit the grey levels."""
     classes: Ints
-    """-1 for a row that is predicted but never learnt from."""
+    """Each row's class, or -1 for a row that is predicted but never learnt from."""
     n_classes: int
     weights: Floats
     class_shares: tuple[float, ...] | None = None
@@ -77,14 +77,14 @@ class TrainingPart:
         checkpoint: Callable[[], None] = lambda: None,
         max_iterations: int = MAX_ITERATIONS,
     ) -> list[Machines]:
-        """For each of the ascending `cs`."""
+        """The fitted machines for each of the ascending `cs`."""
         pairs = class_pairs(self._n_classes)
         coefficients = np.zeros((len(cs), len(self.vectors), len(pairs)))
         intercepts, converged = np.zeros((len(cs), len(pairs))), np.ones(len(cs), bool)
         for pair, (first, second) in enumerate(pairs):
             rows = np.isin(self._classes, (first, second))
             positive, vectors = self._classes[rows] == second, self.vectors[rows]
-            if positive.all() or not positive.any():  # a rare class is wholly held out
+            if positive.all() or not positive.any():  # A rare class can be wholly held out.
                 path = [Solution(np.zeros(len(vectors)), 2.0 * positive.any() - 1, True)] * len(cs)
             else:
                 costs = [self._costs(c)[rows] for c in cs]
@@ -103,7 +103,7 @@ class TrainingPart:
         checkpoint: Callable[[], None] = lambda: None,
     ) -> Classifier:
         (machines,) = self.fit(kernel, [c], checkpoint)
-        if not machines.converged:  # a path can get where a cold start cannot
+        if not machines.converged:  # A path of rising C can converge where a cold start cannot.
             cs = [c * factor for factor in powers(-10, 0, 0.5)]
             machines = self.fit(kernel, cs, checkpoint, _FINAL_ITERATIONS)[-1]
         if not machines.converged:
@@ -128,7 +128,7 @@ def calibrate(samples: Samples, decisions: Floats, rows: Mask) -> Floats:
     from sklearn.linear_model import LogisticRegression
 
     if samples.base:
-        return samples.base.calibration  # a few painted regions must not shift the whole scan
+        return samples.base.calibration  # A few painted regions must not shift the whole scan.
     rows = rows & (samples.classes >= 0)
     # One made-up sample per class, at its margins, covers a class that these rows lack.
     pairs, classes = np.array(class_pairs(samples.n_classes)), np.arange(samples.n_classes)

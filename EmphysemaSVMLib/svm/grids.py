@@ -8,7 +8,8 @@ import numpy as np
 
 from EmphysemaSVMLib.svm.kernels import PARAMETERS, Kernel
 
-_REFINED = ("c", "sigma", "gamma")  # the continuous parameters; δ only rescales γ and C
+# The fine search covers the continuous parameters, except δ, which only rescales γ and C.
+_REFINED = ("c", "sigma", "gamma")
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Point:
 class ParameterGrid:
     kernel: str
     values: Mapping[str, Sequence[float]]
-    """For "c" and each parameter of the kernel. A single value is not searched."""
+    """The values of "c" and of each kernel parameter. A single value is not searched."""
     fine: bool = False
 
     def points(self) -> list[Point]:
@@ -65,7 +66,7 @@ def paper_grid(kernel: str, c_step: float = 0.5) -> ParameterGrid:
 
 
 def quick_grid(kernel: str, n_features: int) -> ParameterGrid:
-    """Centred where scaled features usually work: they lie about √n_features from their mean."""
+    """A small grid for scaled features, which lie about √n_features from their mean."""
     width = round(np.log2(n_features)) / 2
     values: dict[str, Sequence[float]] = {
         "c": powers(-5, 1, 2) if kernel == "linear" else powers(-1, 5, 2),

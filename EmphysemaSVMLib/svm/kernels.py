@@ -34,7 +34,7 @@ class Kernel:
 
     @property
     def parameters(self) -> dict[str, float]:
-        """Only those that this kernel uses."""
+        """The parameters that this kernel uses."""
         return {name: getattr(self, name) for name in PARAMETERS[self.name]}
 
     def __call__(self, x: Floats, y: Floats) -> Floats:
@@ -56,10 +56,11 @@ class Kernel:
         return np.column_stack([y, np.ones(len(y))]) if self.name == "polynomial" else y
 
     def of_products(self, products: Floats) -> Floats:
-        """May overwrite `products`."""
+        """The kernel's values from the products of `left` and `right`, which it may overwrite."""
         if self.name == "rbf":
             return np.exp(products, out=products)
         result = products
-        for _ in range(self.degree - 1 if self.name == "polynomial" else 0):  # quicker than pow
+        # Repeated multiplication is quicker than a power.
+        for _ in range(self.degree - 1 if self.name == "polynomial" else 0):
             result = result * products
         return result

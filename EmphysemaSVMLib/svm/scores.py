@@ -29,7 +29,7 @@ def score(
     names, group = np.unique(groups, return_inverse=True)
     n = len(names)
     draws = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), _RESAMPLES)
-    with np.errstate(invalid="ignore"):  # a resample may lack a class
+    with np.errstate(invalid="ignore"):  # A resample may lack a class.
         whole = _two_class(diseased, found, ranks, np.ones(len(truth)))
         resampled = np.array([_two_class(diseased, found, ranks, draw[group]) for draw in draws])
         false_rate, true_rate = _roc(diseased, ranks, np.ones(len(truth)))

@@ -23,7 +23,7 @@ Folds = frozenset[int]
 
 @dataclass(frozen=True)
 class Outcome:
-    """Of cross-validating one point."""
+    """The result of cross-validating one point of the grid."""
 
     point: Point
     accuracy: float
@@ -35,7 +35,7 @@ class Outcome:
 class Tuned:
     classifier: Classifier
     outcomes: list[Outcome]
-    """Of the coarse grid."""
+    """The outcome at each point of the coarse grid."""
     probabilities: Floats
     """(row, class), each from an SVM that did not learn from that row's fold."""
 
@@ -43,7 +43,7 @@ class Tuned:
 @dataclass(frozen=True)
 class _Fit:
     decisions: Floats
-    """Of the rows in the folds that were left out."""
+    """The decisions for the rows in the folds that were left out."""
     support_vectors: int
     converged: bool
 
@@ -132,7 +132,7 @@ class CrossValidation:
 
         from threadpoolctl import threadpool_limits
 
-        with threadpool_limits(1):  # the cores are already busy with one fit each
+        with threadpool_limits(1):  # The cores are already busy with one fit each.
             in_threads(fit, list(paths), progress, "Searching SVM parameters", cancelled)
 
     def decisions(self, point: Point, outer: Folds) -> Floats:

@@ -16,10 +16,10 @@ import numpy as np
 from EmphysemaSVMLib.core.arrays import Floats, Mask
 
 MAX_ITERATIONS = 300_000
-_TOLERANCE = 1e-3  # SVC's own
+_TOLERANCE = 1e-3  # This is SVC's own tolerance.
 _MANY_ROWS = 1000
-_EASY_COST = 32  # in units of the kernel's diagonal; up to here a cold start is quick
-_MAX_KERNEL_VALUE = 1e36  # SVC keeps the kernel in single precision
+_EASY_COST = 32  # Up to this cost, in units of the kernel's diagonal, a cold start is quick.
+_MAX_KERNEL_VALUE = 1e36  # SVC keeps the kernel in single precision.
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Solution:
     """The decision is `kernel @ coefficients + intercept`, positive for the positive class."""
 
     coefficients: Floats
-    """One per sample; zero unless it is a support vector."""
+    """One coefficient per sample, which is zero unless it is a support vector."""
     intercept: float
     converged: bool
 
@@ -38,7 +38,7 @@ def _svc() -> Any:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import SVC
 
-    # Solution.converged carries this instead. catch_warnings() is not safe across threads.
+    # Solution.converged reports this. The filter is global: catch_warnings() is not thread-safe.
     warnings.filterwarnings("ignore", "Solver terminated early", ConvergenceWarning)
 
     class BareSVC(SVC):
@@ -82,7 +82,8 @@ def solve_path(
             solution = _solve(gram, signs, cost, working, bound & ~working, max_iterations)
             alphas = np.abs(solution.coefficients)
             bound = alphas > cost * (1 - 1e-9)
-            gaps = signs * (gram @ solution.coefficients + solution.intercept) - 1  # to the margin
+            # A sample's gap is how far it lies beyond the margin.
+            gaps = signs * (gram @ solution.coefficients + solution.intercept) - 1
             wrong = ~working & np.where(gaps < 0, ~bound, alphas > 0) & (np.abs(gaps) > _TOLERANCE)
             if not (solution.converged and wrong.any()):
                 break
@@ -93,14 +94,15 @@ def solve_path(
             break
         if previous is not None:
             working = ((alphas > 0) & ~bound) | _may_cross(gaps, gaps - previous)
-            working |= working.mean() > 0.7  # copying that much of the kernel would not pay
+            # Copying most of the kernel would not pay, so all samples are then used.
+            working |= working.mean() > 0.7
         previous = gaps
     solutions += solutions[-1:] * (len(series) - len(solutions))
     return solutions[-len(costs) :]
 
 
 def _may_cross(gaps: Floats, moves: Floats) -> Mask:
-    """Who may reach the margin next, going by the last step. A miss only costs another fit."""
+    """The samples that may reach the margin next. A miss only costs another fit."""
     usual = np.abs(moves[np.abs(gaps) <= max(0.5, np.abs(gaps).min())]).mean()
     return np.abs(gaps + moves / 2) < np.abs(moves) + 4 * usual
 
@@ -125,9 +127,10 @@ def _solve(
         centre -= centre[len(rows) :].mean() / 2
         small -= centre + centre[:, None]
     svm = _svc()(
-        kernel=lambda matrix, _: matrix,  # like "precomputed", without the checks
+        kernel=lambda matrix, _: matrix,  # This acts like "precomputed", without its checks.
         max_iter=max_iterations,
-        shrinking=small is gram or len(rows) > _MANY_ROWS,  # a small working set gains nothing
+        # A small working set gains nothing from shrinking.
+        shrinking=small is gram or len(rows) > _MANY_ROWS,
     )
     with config_context(skip_parameter_validation=True):
         svm.fit(small, np.append(signs[rows], sides) > 0, np.append(cost[rows], totals))

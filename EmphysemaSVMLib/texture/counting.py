@@ -14,12 +14,13 @@ from scipy.sparse import csr_array
 from EmphysemaSVMLib.core.arrays import Array
 
 MAX_LEVELS = 128
-MAX_SIDE = 128  # its square is counted in int16
+MAX_SIDE = 128  # A tile's pixels are counted in int16.
 
-_CHUNK_BINS = 2**16  # bins are numbered in uint16
+_CHUNK_BINS = 2**16  # Bins are numbered in uint16.
 _CHUNK_PIXELS = 2**19
 
-Counts = NDArray[np.float32]  # whole numbers: the quickest type to multiply
+# Counts are whole numbers, but float32 is the quickest type to multiply.
+Counts = NDArray[np.float32]
 Floats = NDArray[np.float64]
 
 

@@ -36,7 +36,8 @@ def _directional(module: ModuleType) -> FeatureSet:
 
     def compute(tiles: Tiles, texture: Texture) -> Floats:
         values = module.compute(grey_levels(tiles, texture), texture.grey_levels)
-        # These are scaled to a whole tile, so that one cut by the pleura compares with others.
+        # Measures that grow with area are scaled to a whole tile, so that one cut by the pleura
+        # compares with others.
         pixels = np.maximum(np.count_nonzero(tiles.mask, axis=(1, 2)), 1)
         values[..., grows_with_area] *= (tiles.mask[0].size / pixels)[:, None, None, None]
         values = values.mean(axis=2) if texture.average_directions else values
@@ -76,7 +77,7 @@ def features(tiles: Tiles, texture: Texture) -> Floats:
 
 
 def fitted_window(tiles: Tiles, texture: AnyTexture) -> Callable[[Mask], AnyTexture]:
-    """Gives, for some training rows, the texture with an open HU window closed around those."""
+    """A function from training rows to the texture, with an unset HU window fitted to them."""
     lowest = tiles.hu.min(axis=(1, 2), where=tiles.mask, initial=4094)
     highest = tiles.hu.max(axis=(1, 2), where=tiles.mask, initial=-4095)
 

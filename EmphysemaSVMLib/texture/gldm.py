@@ -53,7 +53,7 @@ def compute(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
 
 def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
     chunk = interleave(tiles)
-    n_bins = n_levels + 1  # bin 0 takes the masked pairs, bin k + 1 the difference k
+    n_bins = n_levels + 1  # Bin 0 takes the masked pairs, and bin k + 1 takes the difference k.
     starts = first_bins(chunk, n_bins)
     in_mask = (chunk > 0).view(np.uint8)
 

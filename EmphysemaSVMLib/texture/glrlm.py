@@ -29,7 +29,7 @@ DISTANCES = (1,)
 
 _Indices = NDArray[np.intp]
 
-_ANY, _SMALL, _LARGE = range(3)  # the rows of _emphases
+_ANY, _SMALL, _LARGE = range(3)  # These name the rows of `_emphases`.
 
 
 def compute(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
@@ -126,7 +126,8 @@ def _measure(tiles: NDArray[np.uint8], n_levels: int) -> Floats:
             by_level[:, a, length] = runs + _tally(bins, pixels.shape, weights)
 
     in_mask = by_level[..., 1:]
-    emphasis = in_mask @ _emphases(n_levels).T  # (m, angle, length weight, level weight)
+    # The axes of the result are (tile, angle, length weight, level weight).
+    emphasis = in_mask @ _emphases(n_levels).T
     n_runs = emphasis[..., _ANY, _ANY]
     by_length[..., 0] = n_runs - by_length.sum(axis=-1)
     totals = {

@@ -9,7 +9,8 @@ from EmphysemaSVMLib.texture.tiles import Tiles
 
 _PERCENTILES = (0, 3, 15, 85)
 _SMALL_MM, _LARGE_MM, _BACKGROUND_MM, _CENTRE_MM = 1.1, 2.2, 5.0, 5.5
-_VESSEL_CAP = 0.2  # In log tissue above the median, so that vessels do not lift the background.
+# Log tissue is capped this far above the median, so that vessels do not lift the background.
+_VESSEL_CAP = 0.2
 _MIN_SUPPORT = 0.6  # A mean of a few edge pixels is mostly noise.
 
 NAMES = (

@@ -62,7 +62,7 @@ def around(
 
 
 def with_noise(spots: Spots, noise_hu: Floats) -> Spots:
-    """With the three further features that version 1 gave each spot."""
+    """The spots with the three further features that version 1 gave each."""
     at = spot_features.NAMES.index("over_mottle")
     over_noise = np.log1p(np.maximum(spots.background - spots.floor, 0) / noise_hu[1])
     features = np.insert(spots.features.astype(float), [at + 1] * 2, np.log(noise_hu), axis=1)

@@ -8,7 +8,7 @@ from EmphysemaSVMLib.core.arrays import Floats, Mask
 
 _ABOVE_ALL = np.float32(99)
 _LOWEST_HU = -1010
-_STEADYING_HU = 40  # Without it the logarithm would swing with the noise near air.
+_STEADYING_HU = 40  # Without this offset the logarithm would swing with the noise near air.
 
 
 def log_tissue(hu: Floats) -> Floats:

@@ -18,7 +18,7 @@ MEASURES = (
 _CONSTANT_TILE = np.array([1.0, 0.0, 1.0, 1.0, 0.0, 0.0])
 
 _COUNTS = np.arange(MAX_SIDE**2 + 1)
-_UNIT = 2**45  # in fixed point, sums are quicker and no less precise
+_UNIT = 2**45  # In fixed point, sums are quicker and no less precise.
 _COUNT_LOG_COUNT = np.rint(_UNIT * _COUNTS * np.log2(np.maximum(_COUNTS, 1))).astype(np.int64)
 
 

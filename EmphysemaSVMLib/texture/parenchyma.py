@@ -10,7 +10,7 @@ _WALL_ABOVE_HU = -550
 
 
 def parenchyma(hu: Floats, lungs: Mask) -> Mask:
-    """Without vessels, chest wall and the pixels beside them, where small airways lie too."""
+    """The lung without vessels, chest wall and the pixels beside them, where small airways lie."""
     kept, clear = lungs & (hu <= PARENCHYMA_BELOW_HU), hu <= _WALL_ABOVE_HU
     kept[1:] &= clear[:-1]
     kept[:-1] &= clear[1:]

@@ -10,7 +10,7 @@ from EmphysemaSVMLib.core.arrays import Floats, Ints, Mask
 
 # Amounts of tissue are in HU above air.
 DENSE, WALL = 380.0, 650.0
-_STEADYING = 50.0  # Without it the logarithms would swing with the noise near air.
+_STEADYING = 50.0  # Without this offset the logarithms would swing with the noise near air.
 _SMOOTHING_MM, _BACKGROUND_MM = 0.9, 7.0
 _RINGS_MM = (2.2, 3.3, 4.4, 6.0, 8.0, 10.5)
 _WALLED_RINGS = (1, 2, 4)
@@ -101,7 +101,7 @@ def find_spots(hu: Floats, lungs: Mask, pixel_mm: float) -> Spots:
 
 
 def _is_lowest(values: Floats) -> Mask:
-    """Among its eight neighbours. Of two that are equal, as on a clipped floor, only the first."""
+    """The pixels that are lowest among their eight neighbours. Of equal ones, the first counts."""
     padded, lowest = np.pad(values, 1, constant_values=np.inf), np.ones(values.shape, bool)
     for down, across in np.ndindex(3, 3):
         other = padded[down:, across:][: len(values), : values.shape[1]]

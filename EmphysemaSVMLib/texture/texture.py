@@ -17,7 +17,7 @@ class Texture:
     """A bare name means the latest version. An earlier one is written as in "lesions/1"."""
     tile_px: int = 20
     pixel_mm: float | None = 1.1
-    """None takes the median of the training images."""
+    """The size of a tile's pixels. None takes the median of the training images."""
     grey_levels: int = 16
     window_hu: tuple[float, float] | None = (-1024.0, -700.0)
     """What the grey levels span. None takes the lowest and highest HU of the training tiles."""

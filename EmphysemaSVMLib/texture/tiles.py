@@ -18,7 +18,7 @@ class Tiles:
     hu: Floats
     mask: Mask
     lesions: Floats | None = None
-    """(tile, feature) of the "lesions" set, which sees the whole plane."""
+    """The "lesions" features as (tile, feature). They are computed on the whole plane."""
 
     @classmethod
     def join(cls, parts: Sequence["Tiles"]) -> "Tiles":
@@ -37,7 +37,8 @@ def starts(length: int, tile_px: int, stride_px: int) -> Ints:
     """First pixels of tiles whose centres span `length`, laid evenly about its middle."""
     count = -(-(length - 1) // stride_px) + 1
     if (length - tile_px - (count - 1) * stride_px) % 2 and stride_px % 2:
-        count += 1  # now the overhang splits equally, and a mirror image gets mirrored tiles
+        # One more tile splits the overhang equally, so that a mirror image gets mirrored tiles.
+        count += 1
     return (length - tile_px - (count - 1) * stride_px) // 2 + np.arange(count) * stride_px
 
 
@@ -48,7 +49,7 @@ def cut(plane: Array, rows: Ints, columns: Ints, tile_px: int) -> Array:
 
 
 def means(plane: Array, rows: Ints, columns: Ints, tile_px: int) -> Floats:
-    """Over each tile of the grid `rows` × `columns`. Of a mask, the share that it covers."""
+    """The mean in each tile of the grid `rows` × `columns`. For a mask, the share it covers."""
     down, across = (
         _spans(length, tuple(first.tolist()), tile_px)
         for length, first in zip(plane.shape, (rows, columns), strict=True)

@@ -26,7 +26,8 @@ def evaluate(
     recipe = Recipe(model.method, tiles_inside=inside)
     labelled = label_tiles(regions, recipe, progress, limit=False, base=model)
     unknown = [name for name in labelled.class_names if name not in (*model.classes, EMPHYSEMA)]
-    if unknown and NORMAL not in labelled.class_names:  # one of them may be meant as normal
+    # One of the unknown classes may be meant as normal.
+    if unknown and NORMAL not in labelled.class_names:
         raise EmphysemaSVMError(
             f"None of the classes ({', '.join(labelled.class_names[:8])}) is normal lung. "
             'Name one "normal".'
@@ -44,7 +45,7 @@ def subtypes_in(classes: Sequence[str], labelled: LabelledTiles) -> Ints:
 def score_tiles(
     labelled: LabelledTiles, classes: Sequence[str], channels: Floats, rows: Mask, seed: int = 0
 ) -> dict[str, Any]:
-    """By class where the labels are the model's own, and otherwise as normal against emphysema."""
+    """Score by class if the labels are the model's own, or else as normal against emphysema."""
     diseased = np.array([name != NORMAL for name in labelled.class_names])[labelled.classes]
     found = channels[:, 0] > 0.5
     truth, predicted, names = diseased.astype(int), found.astype(int), (NORMAL, EMPHYSEMA)

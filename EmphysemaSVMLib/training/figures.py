@@ -21,7 +21,7 @@ STEMS = (*(f"{name}_contour" for name in _SURFACES), "roc", "confusion_matrix")
 
 
 def figures(report: dict[str, Any]) -> Iterator[tuple[str, Figure]]:
-    """(file stem, figure). A model that could not be scored has none."""
+    """Each plot with its file's stem. A model that could not be scored has none."""
     if scores := headline_scores(report):
         surfaces = (_surface(report, name) for name in _SURFACES)
         yield from zip(STEMS, (*surfaces, _roc(report), _confusion(scores)), strict=True)
@@ -38,7 +38,7 @@ def _blank(title: str) -> tuple[Figure, Any]:
 
 
 def _surface(report: dict[str, Any], name: str) -> Figure:
-    """Over C and the kernel's width, at the chosen δ and degree. With one axis, a line."""
+    """A contour plot over C and the kernel's width, or a line if only one of them varies."""
     title, factor = _SURFACES[name]
     figure, axes = _blank(report["name"])
     width, symbol = ("gamma", "γ") if "gamma" in report else ("sigma", "σ")
@@ -61,7 +61,8 @@ def _surface(report: dict[str, Any], name: str) -> Figure:
         axes.plot(np.log2(along), values.ravel(), "o-")
         axes.axvline(np.log2(report[key]), color="red", ls=":", label="chosen")
         axes.set(xlabel=f"log₂ {label}", ylabel=title)
-        if name == "accuracy":  # a flat line would be centred in a range that passes 100%
+        # A flat line would otherwise be centred in a range that passes 100%.
+        if name == "accuracy":
             axes.set_ylim(top=min(axes.get_ylim()[1], 100.5))
     axes.legend(title="blank: did not converge" if np.isnan(values).any() else None)
     return figure

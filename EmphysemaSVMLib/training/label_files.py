@@ -30,7 +30,7 @@ def segments_in(labels: Labels, study: Study) -> Found:
 
 
 def _numbered(labels: Labels, study: Study) -> Found:
-    """As in labels.nrrd. If nothing is above 2, that is emphysema of no particular subtype."""
+    """The segments of a labelmap like labels.nrrd. With nothing above 2, that is any emphysema."""
     stored, values = whole_labels(labels.numbered, study.scan)
     if not values:
         raise EmphysemaSVMError("The labelmap is empty, or off the CT.")

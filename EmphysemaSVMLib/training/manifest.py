@@ -68,7 +68,8 @@ def read_manifest(
     """
     rows, manifest = read_rows(as_path("The manifest", path), "image"), Manifest()
     assigned = _Classes(classes or {})
-    jobs = [*map(_checked, rows)]  # before any image is read, so that any slip shows at once
+    # Every row is checked before any image is read, so that a slip shows at once.
+    jobs = [*map(_checked, rows)]
     wholes = [*map(assigned.of_row, rows)]
     for done, (row, job, whole) in enumerate(zip(rows, jobs, wholes, strict=True)):
         progress(done / len(rows), "Reading examples")

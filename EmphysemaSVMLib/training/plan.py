@@ -12,15 +12,15 @@ from EmphysemaSVMLib.svm.search import NO_FOLD
 from EmphysemaSVMLib.training.recipe import Recipe
 from EmphysemaSVMLib.training.tiling import LabelledTiles
 
-_NESTABLE = 3  # folds: one to score, one to tune on and one to learn from
+_NESTABLE = 3  # Nesting needs three folds: one to score, one to tune on and one to learn from.
 
 
 @dataclass(frozen=True)
 class Plan:
     folds: Ints
-    """Of each tile, or NO_FOLD for the test set."""
+    """Each tile's fold, or NO_FOLD for the test set."""
     n_folds: int
-    """0 if nothing can be scored."""
+    """The number of folds, or 0 if nothing can be scored."""
     searches: bool
     nested: bool
     notes: tuple[str, ...]

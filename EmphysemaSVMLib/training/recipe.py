@@ -10,7 +10,7 @@ from EmphysemaSVMLib.svm.grids import ParameterGrid, paper_grid, quick_grid
 from EmphysemaSVMLib.svm.kernels import PARAMETERS, Kernel
 from EmphysemaSVMLib.texture.features import feature_names
 
-_LIMITS = {  # title, lowest, highest, whole
+_LIMITS = {  # Each choice has a title, a lowest and a highest value, and whether it must be whole.
     "c": ("C", 1e-6, 1e6, False),
     "folds": ("The number of folds", 2, 50, True),
     "test_fraction": ("The test fraction", 0, 0.5, False),
@@ -32,10 +32,10 @@ class Recipe:
     delta: float | None = None
     degree: int | None = None
     search: str = "quick"
-    """Or "paper": the coarse, then fine grid."""
+    """Either "quick" or "paper", which searches a coarse and then a fine grid."""
     folds: int = 5
     test_fraction: float = 0.0
-    """Set aside before tuning. Without a test set, tuning is nested inside the folds."""
+    """The share set aside before tuning. Without a test set, tuning is nested in the folds."""
     balance: bool = True
     """Give each class the same total weight."""
     normal_weight: float = 1.0

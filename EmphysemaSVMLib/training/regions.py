@@ -22,10 +22,10 @@ from EmphysemaSVMLib.scanner.harmonising import Measured
 from EmphysemaSVMLib.scanner.measuring import measure
 from EmphysemaSVMLib.scanner.slabs import slab
 
-_CONTEXT_MM = 36  # kept around a region, for the tiles centred on its edge
-_PATCH_MM = 130  # an image narrower than this is a piece of lung, not a chest
-_MAX_REGIONS = 60  # per class and study: the largest
-_MAX_SLICES = 120  # per class and study, evenly spread
+_CONTEXT_MM = 36  # This much is kept around a region, for the tiles centred on its edge.
+_PATCH_MM = 130  # An image narrower than this is a piece of lung, not a chest.
+_MAX_REGIONS = 60  # Only the largest regions of each class in a study are kept.
+_MAX_SLICES = 120  # The slices kept for each class in a study are evenly spread.
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +57,14 @@ class Segment:
     name: str
     tissue_class: str
     mask: sitk.Image
-    """On any grid."""
+    """The segment's voxels, on any grid."""
 
 
 @dataclass(frozen=True)
 class Painted:
     regions: list[Region]
     conflicting_voxels: int
-    """Claimed by two classes, and so left out."""
+    """The number of voxels that two classes claim, which are left out."""
 
 
 class Study:

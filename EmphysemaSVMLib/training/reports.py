@@ -20,7 +20,7 @@ def report_files(folder: Path) -> list[Path]:
 
 
 def comparison_files(folder: Path) -> list[Path]:
-    """Without the plots, whose names nothing else would have."""
+    """The files of a comparison, without the plots, whose names nothing else would have."""
     return [folder / COMPARISON, folder / _REPORTS]
 
 

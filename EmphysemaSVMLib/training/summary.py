@@ -13,7 +13,7 @@ _SYMBOLS = {"C": "C", "sigma": "σ", "gamma": "γ", "delta": "δ", "degree": "de
 
 
 def headline_scores(card: dict[str, Any]) -> Any:
-    """Those of the test set if there is one, else of cross-validation, else None."""
+    """The scores of the test set if there is one, else of cross-validation, else None."""
     return card.get("test") or card.get("cross_validation")
 
 

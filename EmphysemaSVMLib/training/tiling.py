@@ -33,16 +33,16 @@ class LabelledTiles:
     class_names: tuple[str, ...]
     classes: Ints
     groups: Ints
-    """Subjects or, with one subject, regions. No group is ever split."""
+    """Each tile's subject or, with one subject, its region. No group is ever split."""
     regions: Ints
     weights: Floats
     group_kind: str = "subject"
     spotter: Classifier | None = None
     likeness: Floats | None = None
-    """Of each tile's scan."""
+    """The `Measured.likeness` of each tile's scan."""
 
     def in_scans(self, features: Floats) -> Floats:
-        """With the columns by which a correction tells like scans."""
+        """The features, with the columns by which a correction recognises like scans."""
         return features if self.likeness is None else np.hstack([features, self.likeness])
 
 

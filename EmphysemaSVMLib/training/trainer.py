@@ -98,7 +98,7 @@ def train_tiles(
             progress,
         )
         detector, subtyper = fitted.detector, fitted.subtyper
-        if held_out is not None:  # nothing is searched, so the plots have the one point
+        if held_out is not None:  # Nothing is searched, so the plots have only this one point.
             right = float(np.mean((held_out[training, 0] > 0.5) == diseased[training]))
             outcomes = [
                 Outcome(

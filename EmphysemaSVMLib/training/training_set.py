@@ -26,9 +26,9 @@ _PLANES = {"hu": np.int16, "slab": np.int16, "lungs": np.bool_, "painted": np.bo
 class StudySummary:
     study: str
     subject: int
-    """Numbered from 1 in order of appearance."""
+    """The subject's number, counted from 1 in order of appearance."""
     regions: dict[str, int]
-    """By class."""
+    """The number of regions of each class."""
     pixel_mm: float
     thickness_mm: float | None
     lung_hu: float | None

@@ -24,11 +24,11 @@ METHOD = Method(("density", "holes", "lesions"))  # Run lengths add nothing to t
 
 _VARIED_SHARE, _NOISY_SHARE = 0.55, 0.3
 _AIR_ERROR_HU = 14
-# The median tissue, in HU above air, of lung at a full breath and of panlobular disease.
+# These are the median tissue, in HU above air, of lung at a full breath and of panlobular disease.
 _INFLATED_BELOW, _PANLOBULAR_TISSUE = 200, (15, 55)
 _VISIBLE_LOSS = 0.17
 _VISIBLE_OVER_NOISE = 3.5
-_CENTRAL_MM = 4.5  # a patch is centred on its lesion
+_CENTRAL_MM = 4.5  # A patch is centred on its lesion.
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,11 @@ class Example:
     name: str
     """A patch label, CL for an unknown grade, or emphysema of no subtype. Clean lung is NT."""
     starts: tuple[Ints, Ints]
-    """Of the tiles that have this name."""
+    """The first rows and columns of the tiles that have this label."""
     spots: Mask
-    """The spots that do."""
+    """The spots that have this label."""
     original: bool = False
-    """An unchanged patch, and so fit to be scored."""
+    """Whether it is an unchanged patch, and so fit to be scored."""
 
 
 def gather(regions: Sequence[Region], seed: int) -> list[Example]:
@@ -132,7 +132,8 @@ def _clean(plain: Region, rng: Generator) -> Iterator[Example]:
         even = augmenting.thinned(plain, rng.uniform(*_PANLOBULAR_TISSUE) / tissue)
         even = augmenting.noisy(even, rng) if rng.random() < 2 * _NOISY_SHARE else even
         example = _slice(even, EVEN, "PL", rng)
-        yield replace(example, spots=np.zeros_like(example.spots))  # Its spots are no holes.
+        # The spots of evenly thinned lung are not holes.
+        yield replace(example, spots=np.zeros_like(example.spots))
 
 
 def _simulated(region: Region, clustered: bool, rng: Generator) -> Example:

@@ -10,7 +10,8 @@ from EmphysemaSVMLib.anatomy.pleura import depth_mm
 from EmphysemaSVMLib.core.arrays import Array, Floats
 from EmphysemaSVMLib.training.regions import Crop, Region
 
-_SITES = {False: (30, 20.0), True: (5, 50.0)}  # how many, and mm apart: single, and clustered
+# Single and clustered lesions each have a number of sites, and a least distance between them in mm.
+_SITES = {False: (30, 20.0), True: (5, 50.0)}
 _CYST_SHARE = 0.3
 
 

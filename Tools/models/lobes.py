@@ -29,7 +29,7 @@ from EmphysemaSVMLib.core.morphology import bounding_box
 from EmphysemaSVMLib.core.progress import in_threads
 from Testing.real_data import DATA
 
-_OURS = np.array([0, 4, 5, 1, 2, 3], np.uint8)  # from the data set's labels
+_OURS = np.array([0, 4, 5, 1, 2, 3], np.uint8)  # This maps the data set's labels to ours.
 _SIDES = np.array([0, RIGHT, RIGHT, RIGHT, LEFT, LEFT], np.uint8)
 _RIDGE, _RANK = 120.0, 20
 _C = 0.1
@@ -42,7 +42,7 @@ class LobeMap:
     lobes: Array
     spacing_mm: Spacing
     outlines: dict[tuple[int, int], Outline]
-    """By side and by the lobe that is left out, or 0."""
+    """The outlines by side and by the lobe that is left out, or 0."""
     dented: dict[int, list[Outline]]
     """Whole lungs, less a ball that stands for a tumour or a consolidation."""
 
@@ -74,7 +74,7 @@ def _dented(lung: Mask, spacing_mm: Spacing, rng: Generator) -> Outline:
 
 
 def _heights(fissure: Fissure, each: LobeMap, missing: int) -> tuple[Floats, Floats]:
-    """At each node, and the weight of each: 0 where the fissure does not pass."""
+    """The fissure's height at each node, and each node's weight: 0 where it does not pass."""
     box, outline = (
         bounding_box(each.lobes == fissure.below, (1, 1, 1)),
         each.outlines[fissure.side, missing],

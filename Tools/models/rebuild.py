@@ -33,7 +33,7 @@ _CREDITS = [
 def _scores(
     examples: Sequence[Example], blocks: Sequence[Sequence[str]], models: Sequence[Model]
 ) -> dict[str, Any]:
-    """Each model has not seen its blocks."""
+    """The scores over all blocks, each judged by the model that has not seen it."""
     parts = []
     for own, model in zip(blocks, models, strict=True):
         for block in map(int, own):

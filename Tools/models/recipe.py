@@ -80,7 +80,7 @@ DETECTOR = Stage(
 )
 SUBTYPER = Stage({PATCH: 1500, DISEASED: 800, DARKER: 200, EVEN: 500}, 0, 2, 1.2, 0)
 _POOL_PER_PLANE = 60
-_HARD_ABOVE = -1.0  # the margin: a clean row beyond it would not change the SVM
+_HARD_ABOVE = -1.0  # This is the margin: a clean row beyond it would not change the SVM.
 _MILD_WEIGHT = 2.0
 
 
@@ -123,7 +123,7 @@ def fit(examples: Sequence[Example], kernels: Sequence[str]) -> list[Model]:
 def fit_each(
     examples: Sequence[Example], left_out: Sequence[Sequence[str]], kernels: Sequence[str]
 ) -> list[list[Model]]:
-    """Without each list of subjects. Much of one fit uses one core, so two run side by side."""
+    """Fit without each list of subjects. One fit mostly uses one core, so two run at once."""
 
     def fit_without(subjects: Sequence[str]) -> list[Model]:
         return fit([each for each in examples if each.subject not in subjects], kernels)
@@ -165,7 +165,7 @@ def _two_classes(rows: Rows, stage: Stage, kernel: str) -> Classifier:
 
 
 def _drawn(rows: Rows, among: Mask, count: int, rng: Generator) -> Ints:
-    """As evenly from each subject as their rows allow."""
+    """Draw up to `count` rows, as evenly from each subject as their rows allow."""
     found = rng.permutation(np.flatnonzero(among))
     ranks = np.empty(len(found))
     for subject in np.unique(rows.subjects[found]):

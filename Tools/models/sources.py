@@ -33,7 +33,7 @@ def regions() -> list[Region]:
 
 
 def regions_of(name: str) -> list[Region]:
-    """Of a whole scan or a stack. One that was read as unsure has none."""
+    """The regions of a whole scan or a stack. One that was read as unsure has none."""
     scan = readings()[name]
     if scan.reading == "clean":
         sides = (LEFT,) if name == labels.UNSURE_RIGHT_LUNG else (RIGHT, LEFT)

@@ -60,7 +60,8 @@ def _structure_set(file: pydicom.Dataset, path: Path) -> Labels:
                 polygons.append(np.array(numbers, float).reshape(-1, 3))
     if not polygons:
         raise EmphysemaSVMError(f"{path} holds no closed contours.")
-    _ = file.RTROIObservationsSequence  # It comes last, so a file that was cut short lacks it.
+    # This sequence comes last, so reading it raises if the file was cut short.
+    _ = file.RTROIObservationsSequence
     rois = {int(roi.ROINumber): roi for roi in file.StructureSetROISequence}
     names = {number: rois[number].get("ROIName") or f"ROI {number}" for number in members}
     frame_uid = rois[next(iter(members))].get("ReferencedFrameOfReferenceUID") or ""

@@ -18,7 +18,8 @@ MAX_UNPACKED_BYTES = 16 * 2**30
 SUFFIXES = (".dcm", ".ima")
 
 _ZIP = b"PK"
-_BARE_DICOM = (b"\x02\0", b"\x08\0")  # old files start with their first group, with no preamble
+# Old files have no preamble, and start with their first group.
+_BARE_DICOM = (b"\x02\0", b"\x08\0")
 
 
 def is_study(path: Path) -> bool:
@@ -85,7 +86,7 @@ def _check_count(path: Path, count: int) -> None:
 
 
 def _unpack(path: Path, folder: Path) -> list[Path]:
-    """Under numbers: a member's own name may hold the patient's, or point outside `folder`."""
+    """Unpack under numbered names, since a member's own may name the patient or leave `folder`."""
     files: list[Path] = []
     parents: dict[PurePosixPath, int] = {}
     try:

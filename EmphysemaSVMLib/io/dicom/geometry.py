@@ -14,8 +14,9 @@ from EmphysemaSVMLib.io.dicom.headers import Frame
 from EmphysemaSVMLib.io.dicom.runs import SAME_POSITION_MM, one_pass
 
 _AXIAL = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
-_TOLERANCE = 2e-3  # of direction cosines, and of relative pixel spacing
-_EVEN_SHARE = 0.2  # of a step; scanners round positions, some to 0.1 mm
+_TOLERANCE = 2e-3  # This applies to direction cosines and to relative pixel spacing.
+# Slices may be off by this share of a step, since some scanners round positions to 0.1 mm.
+_EVEN_SHARE = 0.2
 _MAX_GAP_MM, _MAX_GAP_STEPS = 30, 3.5
 
 
@@ -52,7 +53,7 @@ def regular_grid(frames: list[Frame], path: Path) -> tuple[Grid, Array]:
 
 
 def stacked(first: Grid, positions: Array, name: str) -> tuple[Grid, Array]:
-    """The same for slices that lie like the `first`, with their first pixels at these places."""
+    """Like `regular_grid`, for slices that lie like the `first` and start at these positions."""
     across, down, normal = np.reshape(first.direction, (3, 3)).T
     offsets, pixel_mm = positions - positions[0], first.spacing[:2]
     depths = offsets @ normal
@@ -97,7 +98,7 @@ def _axes(frame: Frame, path: Path) -> Array:
 
 
 def _parallel(frames: list[Frame], path: Path) -> list[Frame]:
-    """Without the one picture that a reformatted series carries to show where it was cut."""
+    """The slices without the one picture that shows where a reformatted series was cut."""
     [(usual, _)] = Counter(frame.orientation for frame in frames).most_common(1)
     turns = np.abs(np.array([frame.orientation for frame in frames]) - usual).max(axis=1)
     kept = [frame for frame, turn in zip(frames, turns, strict=True) if turn <= _TOLERANCE]

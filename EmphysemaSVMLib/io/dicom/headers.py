@@ -52,7 +52,7 @@ _PHASES = (
     "NominalPercentageOfRespiratoryPhase",
 )  # fmt: skip
 _TIMES = {"FrameAcquisitionDateTime": 8, "AcquisitionTime": 0, "AcquisitionDateTime": 8}
-"""Each with the length of the date that comes before its time."""
+"""The tags that may hold a time, each with the length of the date that comes before it."""
 _CLOCK = re.compile(r"(\d\d):?(\d\d):?(\d\d(?:\.\d+)?)")
 _MAX_FRAMES = 100_000
 _ITEM, END_OF_ITEMS = b"\xfe\xff\x00\xe0", b"\xfe\xff\xdd\xe0"
@@ -75,13 +75,13 @@ class Frame:
     file: Path
     encoding: Encoding
     offset: int
-    """Of the pixel data in the file."""
+    """Where the pixel data starts in the file, in bytes."""
     index: int
     count: int
     position: Numbers
     orientation: Numbers
     pixel_mm: Numbers
-    """Between rows, then between columns."""
+    """The distance between rows, then between columns."""
     thickness_mm: float | None
     slope: float
     intercept: float
@@ -90,7 +90,7 @@ class Frame:
     ct_kernel: str
     acquisition: str
     time_s: float | None
-    """Since midnight. Only to tell acquisitions apart."""
+    """The time since midnight, which is only used to tell acquisitions apart."""
     kvp: float | None
     exposure_mas: float | None
     contrast: str
@@ -102,7 +102,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Header:
-    """Of a CT file with `frames`, of one that is `unusable`, or else of a damaged one."""
+    """A file's header. The file is a CT with `frames`, or `unusable`, or else damaged."""
 
     file: Path
     series_uid: str = ""
@@ -112,11 +112,11 @@ class Header:
     """What the file is instead of a CT slice."""
     image_type: str = ""
     no_pixels: bool = False
-    """It names its series, and ends with no pixel data."""
+    """Whether the file names its series, but ends with no pixel data."""
 
 
 def read_header(file: Path) -> Header | None:
-    """None for a stray file."""
+    """The file's header, or None for a stray file that is not DICOM."""
     if not is_dicom(file):
         return Header(file) if file.suffix.lower() in SUFFIXES else None
     header = Header(file)
@@ -134,7 +134,7 @@ def read_header(file: Path) -> Header | None:
             return replace(header, frames=frames, unusable=unusable)
         except (EmphysemaSVMError, MemoryError):
             raise
-        except Exception:  # pydicom has no one error for a damaged header
+        except Exception:  # There is no single error that pydicom raises for a damaged header.
             return header
 
 
@@ -148,12 +148,14 @@ def _unusable(tags: pydicom.Dataset, no_pixels: bool) -> str:
     # A slice states its thickness before its series, so one that is cut short still has that.
     if no_pixels and kind == uid.CTImageStorage and not any(tag in tags for tag in _SLICE_TAGS):
         return "it holds no images"
-    if not any(known.startswith(kind) for known in _CT_CLASSES):  # the UID may be cut short
+    # A prefix is enough, since the UID may be cut short.
+    if not any(known.startswith(kind) for known in _CT_CLASSES):
         if "Rows" not in tags and ("Image" not in kind.name or modality):
             return "it holds no images"
         if modality != "CT" or "ImagePositionPatient" not in tags or "RescaleSlope" not in tags:
             return "it is a screenshot or a report"
-    bits = _whole_number(tags, "BitsAllocated")  # raises first if the header stops short
+    # This comes first so that a header that stops short raises, and does not pass for colour.
+    bits = _whole_number(tags, "BitsAllocated")
     if not _text(tags, "PhotometricInterpretation").startswith("MONOCHROME"):
         return "it is colour"
     if bits <= 8:
@@ -225,7 +227,7 @@ def _time_s(tags: pydicom.Dataset) -> float | None:
 
 
 def _padding(tags: pydicom.Dataset, encoding: Encoding) -> int | None:
-    """Read like a pixel, since writers often give it the wrong signedness."""
+    """The padding value, read like a pixel since writers often give it the wrong signedness."""
     for value in _values(tags, "PixelPaddingValue"):
         raw = value if isinstance(value, bytes) else (value % 2**16).to_bytes(2, "little")
         return int.from_bytes(raw, "little", signed=bool(encoding.signed))
@@ -240,7 +242,7 @@ def _groups(sequence: Any, index: int) -> list[pydicom.Dataset]:
 
 def _is_whole(stream: BinaryIO, offset: int, encoding: Encoding, count: int) -> bool:
     """Codecs fill in what is missing from a truncated image, so this is checked beforehand."""
-    if encoding.syntax.is_deflated:  # reading the header has inflated all of it
+    if encoding.syntax.is_deflated:  # Reading the header has already inflated the whole file.
         return True
     if not encoding.syntax.is_encapsulated:
         size = count * encoding.rows * encoding.columns * encoding.bits_allocated // 8
@@ -271,7 +273,7 @@ def _whole_number(tags: pydicom.Dataset, keyword: str) -> int:
 
 
 def _text(tags: pydicom.Dataset, keyword: str) -> str:
-    """Short and on one line, since it may be shown."""
+    """A tag's value as text, kept short and on one line since it may be shown."""
     text = " ".join(map(str, _values(tags, keyword)))
     return "".join(filter(str.isprintable, text)).strip()[:80]
 
@@ -280,7 +282,7 @@ def _hint(tags: pydicom.Dataset, keyword: str) -> str:
     """The text of a value that we can do without, so that damage to it costs only the value."""
     try:
         return " ".join(map(str, _values(tags, keyword)))
-    except Exception:  # pydicom has no one error for a damaged value
+    except Exception:  # There is no single error that pydicom raises for a damaged value.
         return ""
 
 

@@ -20,7 +20,7 @@ _MAP = _words(
 )
 _PERFUSION = _words("PERF(USION)?")
 _UNITS = ("HU", "HUS", "US", "UNSPECIFIED")
-_MIN_LIKENESS = 0.75  # to "HOUNSFIELD": two or three wrong letters
+_MIN_LIKENESS = 0.75  # This allows two or three wrong letters in "HOUNSFIELD".
 
 
 @lru_cache(maxsize=64)
@@ -47,7 +47,7 @@ def other_kind(image_type: str, description: str, unit: str) -> str:
 
 
 def _is_hounsfield(unit: str) -> bool:
-    if len(unit) <= 1:  # says nothing
+    if len(unit) <= 1:  # A unit this short says nothing, unless it is a percent sign.
         return unit != "%"
     letters = re.sub("[^A-Z]|UNITS?", "", unit.upper())
     likeness = SequenceMatcher(None, letters, "HOUNSFIELD").ratio()

@@ -30,11 +30,12 @@ _PADDING_HU = -2048
 
 
 def hounsfield(frame: Frame, path: Path, scratch: Path) -> Array:
-    """As int16. `path` is the study, for messages; `scratch` is a private folder."""
+    """The slice as int16 HU. `path` names the study in messages; `scratch` is a private folder."""
     stored = _stored(frame, path, scratch)
     hu = stored * np.float32(frame.slope) + np.float32(frame.intercept)
     if frame.padding is not None and frame.padding * frame.slope + frame.intercept > 0:
-        hu[stored == frame.padding] = _PADDING_HU  # or it would pass for a ring of bone
+        # Bright padding would otherwise pass for a ring of bone.
+        hu[stored == frame.padding] = _PADDING_HU
     return np.rint(hu, out=hu).clip(_INT16.min, _INT16.max, out=hu).astype(np.int16)
 
 

@@ -13,7 +13,7 @@ from EmphysemaSVMLib.core.grid import MAX_CONTIGUOUS_MM
 from EmphysemaSVMLib.core.scan import Scan, frame_of
 
 Painter = Callable[[list[int], list[Floats], tuple[int, ...]], Mask]
-"""From some shapes' numbers, their points as (row, column), and a plane's size to that plane."""
+"""Paints a plane, given some shapes' numbers, their (row, column) points and the plane's size."""
 
 _SAME_PLANE = 0.05  # This is a share of a voxel, and allows for rounded positions.
 _FLAT = 0.5
@@ -21,7 +21,7 @@ _FLAT = 0.5
 
 @dataclass(frozen=True)
 class Shapes:
-    """All those of one file."""
+    """All the flat shapes of one file."""
 
     points_mm: Sequence[Floats]
     """For each shape, three or more of its points in LPS."""

@@ -19,7 +19,7 @@ def quiet(log: Path | str = os.devnull) -> Iterator[None]:
     holds it at a time, and a progress bar must be drawn outside the block.
     """
     with _lock, warnings.catch_warnings(action="ignore"), ExitStack() as undo:
-        with suppress(OSError):  # a windowed program has no standard error
+        with suppress(OSError):  # A windowed program has no standard error.
             undo.callback(os.close, saved := os.dup(_STDERR))
             undo.callback(os.close, sink := os.open(log, os.O_WRONLY | os.O_CREAT))
             undo.callback(os.dup2, saved, _STDERR)

@@ -10,7 +10,7 @@ from EmphysemaSVMLib.io.dicom.stacks import Stack
 
 _RULE = re.compile(r"thinnest|softest|kernel ?[=:].+", re.IGNORECASE)
 _CHEST_MM, _AXIAL = 120, 0.7
-# Makers' CT kernels by name, softest first. The others grow sharper with their number.
+# Each line lists one maker's CT kernels, softest first. Numbered ones sharpen with their number.
 _BY_NAME = (
     "SOFT STANDARD DETAIL CHEST LUNG BONE BONEPLUS EDGE",
     "A B C D E L YA YB YC YD",
@@ -32,7 +32,7 @@ def checked_rule(text: str | None) -> str | None:
 
 
 def by_rule(stacks: list[Stack], rule: str) -> list[Stack]:
-    """Those that fit best. Ties go to the thinnest, and then to the softest."""
+    """The stacks that fit the rule best. Ties go to the thinnest, and then to the softest."""
     stacks = [own for own in stacks if _is_axial_chest(own)] or stacks
     for part in (*(each.strip().lower() for each in rule.split(",")), "thinnest", "softest"):
         if part.startswith("kernel"):
@@ -46,7 +46,7 @@ def by_rule(stacks: list[Stack], rule: str) -> list[Stack]:
 
 
 def _least(stacks: list[Stack], measure: Callable[[Stack], float | None]) -> list[Stack] | None:
-    """None if any of them cannot be measured."""
+    """The stacks with the lowest measure, or None if any of them cannot be measured."""
     values = [value for own in stacks if (value := measure(own)) is not None]
     if len({own.frames[0].ct_kernel for own in stacks}) == 1 and measure is _sharpness:
         return stacks
@@ -79,7 +79,7 @@ def _sharpness(stack: Stack) -> float | None:
 
 
 def _spellings(stack: Stack) -> set[str]:
-    """With and without the strength of an iterative reconstruction, as in "I30f 3"."""
+    """The CT kernel's name with and without an iterative strength, as in "I30f 3"."""
     name = stack.frames[0].ct_kernel
     return {_spelt(name), _spelt(name.partition(" ")[0])}
 

@@ -11,25 +11,26 @@ from EmphysemaSVMLib.core.interleaving import zigzags
 from EmphysemaSVMLib.io.dicom.headers import Frame
 
 Placed = tuple[float, Frame]
-"""A slice, after its depth in mm along the normal."""
+"""A slice's depth in mm along the normal, and the slice."""
 
 SAME_POSITION_MM = 0.01
-MAX_SCOUTS = 2  # One is taken from the front, and one from the side.
-_PAUSE_S = 1.5  # between runs; within one, times may be rounded to whole seconds
-_OTHER_PASS_S = 1.0  # the slices of one rotation, whose order is free, are closer in time
-_MAX_OVERLAP_MM = 40  # a few thick slices, or the width of a usual detector
-_MAX_SPARE_SHARE = 1 / 3  # of the slices; a second pass makes half of them spare
+MAX_SCOUTS = 2  # One scout is taken from the front, and one from the side.
+# A longer pause separates two runs. Within one run, times may be rounded to whole seconds.
+_PAUSE_S = 1.5
+_OTHER_PASS_S = 1.0  # The slices of one rotation, whose order is free, are closer in time.
+_MAX_OVERLAP_MM = 40  # This is a few thick slices, or the width of a usual detector.
+_MAX_SPARE_SHARE = 1 / 3  # A second pass would make half of the slices spare.
 
 
 def one_pass(slices: list[Placed], path: Path, same: Callable[[Frame, Frame], bool]) -> list[Frame]:
-    """In order of depth. Where runs overlap at a join, the first one's slices are kept."""
+    """One slice per position, by depth. Where runs overlap, the first run's slices are kept."""
     slices = _distinct(sorted(slices, key=lambda placed: (placed[0], _as_taken(placed[1]))), same)
     kept: list[Placed] = []
     for run in _runs(slices):
         overlap = [depth for depth, _ in run if kept and depth <= kept[-1][0] + SAME_POSITION_MM]
         if overlap and kept[-1][0] - overlap[0] > _MAX_OVERLAP_MM:
             raise _several(path, "they cover the same part of the body")
-        repeated = []  # a join that the headers do not mark
+        repeated = []  # Positions repeat at a join that the headers do not mark.
         for depth, frame in run[len(overlap) :]:
             if kept and depth - kept[-1][0] <= SAME_POSITION_MM:
                 repeated.append(depth)
@@ -100,7 +101,7 @@ def _several(path: Path, evidence: str) -> SeveralPasses:
 
 
 def _distinct(slices: list[Placed], same: Callable[[Frame, Frame], bool]) -> list[Placed]:
-    """Without copies. Each is compared with the first and last at its position, to stay quick."""
+    """The slices without copies. For speed, each meets only the first and last at its position."""
     kept: list[Placed] = []
     here: list[Frame] = []
     for depth, frame in slices:

@@ -17,7 +17,7 @@ from EmphysemaSVMLib.io.dicom.runs import MAX_SCOUTS, SeveralPasses, passes
 class Stack:
     name: str
     series_name: str
-    """It differs from `name` for one of several passes in a series."""
+    """The series' name, which differs from `name` for one of several passes in it."""
     headers: list[Header]
     frames: list[Frame]
 
@@ -47,7 +47,7 @@ class Stack:
 def stacks_of(
     headers: list[Header], path: Path, same: Callable[[Frame, Frame], bool]
 ) -> Iterator[Stack]:
-    """By series number. Those that share one become 3-1, 3-2…, and passes in one 3a, 3b…"""
+    """Stacks named by series number. Series that share one become 3-1, 3-2…, and passes 3a, 3b…"""
     by_number = defaultdict(list)
     for own in sorted(_series(headers), key=lambda own: own[0].series_uid):
         by_number[plain(own[0].series_number) or "0"].append(own)
@@ -85,7 +85,7 @@ def _likeness(header: Header) -> Hashable:
 
 
 def _is_several(frames: list[Frame], path: Path, same: Callable[[Frame, Frame], bool]) -> bool:
-    """Copies of one pass are not. Any other fault is told if the series is picked."""
+    """Whether there are several passes, not copies. Other faults are told once it is picked."""
     with suppress(EmphysemaSVMError):
         try:
             in_order(frames, path, same)

@@ -30,7 +30,7 @@ from EmphysemaSVMLib.io.dicom.pixels import hounsfield
 from EmphysemaSVMLib.io.dicom.quiet import quiet
 from EmphysemaSVMLib.io.dicom.series import choose_series
 
-_SLICES_PER_THREAD = 12  # between progress reports
+_SLICES_PER_THREAD = 12  # Each thread decodes this many slices between progress reports.
 
 
 @dataclass(frozen=True)
@@ -59,14 +59,16 @@ class Series:
             progress(start / len(indices), "Reading")
             with quiet(log):
                 decoded = in_threads(decode, indices[start : start + batch])
-            if log.exists() and b"Corrupt JPEG" in log.read_bytes():  # libjpeg only warns of it
+            # Corrupt data draws only a warning from libjpeg, so its log is searched.
+            if log.exists() and b"Corrupt JPEG" in log.read_bytes():
                 raise EmphysemaSVMError(
                     f"Cannot read {self.path}: a slice's JPEG data is truncated or damaged. "
                     "Export the series again, uncompressed."
                 )
             for planes in decoded:
                 for z, plane in planes:
-                    image[:, :, z] = plane  # in place, so the volume is never held twice
+                    # Filling in place means that the volume is never held twice.
+                    image[:, :, z] = plane
         grid.place(image)
         middle = self.frames[len(self.frames) // 2]
         thicknesses = [frame.thickness_mm for frame in self.frames if frame.thickness_mm]
