@@ -4,7 +4,7 @@ import pytest
 
 from EmphysemaSVMLib import detect, read_ct
 from EmphysemaSVMLib.core.scan import THICKNESS_KEY
-from EmphysemaSVMLib.reports.table import grade_sentence
+from EmphysemaSVMLib.reports.sentences import grade_sentence
 from Testing.Benchmarks import perturbations as altered
 from Testing.Benchmarks.perturbations import PERTURBATIONS, PLACEMENTS
 from Testing.Benchmarks.whole_scans import KEPT, grades, percent

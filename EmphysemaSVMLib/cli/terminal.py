@@ -37,15 +37,21 @@ def progress_bar() -> Iterator[Progress]:
 
 
 def print_results(findings: "Findings", folder: Path) -> None:
-    from EmphysemaSVMLib.reports import table
+    from EmphysemaSVMLib.reports import sentences, table
 
-    raw = [name for name in table.COLUMNS if not name.startswith(("harmonised", "mean", "laa910"))]
-    tables = filter(None, [table.regional_table(findings, raw), table.subtype_table(findings)])
+    raw = [
+        name
+        for name in table.COLUMNS
+        if not name.startswith(("harmonised", "mean", "laa91", "laa92"))
+    ]
+    subtypes = table.without_zeros(table.subtype_table(findings))
+    tables = filter(None, [table.regional_table(findings, raw), subtypes])
     print(
-        f"{table.headline(findings)}\n{table.grade_sentence(findings)} {findings.grade.note}",
-        *table.remarks(findings),
+        sentences.headline(findings),
+        f"{sentences.grade_sentence(findings)} {findings.grade.note}",
+        *sentences.remarks(findings),
         *(table.as_text(*each) for each in tables),
-        " ".join(table.lobe_sentences(findings)) or "The lobes are those of the mask.",
+        " ".join(sentences.lobe_sentences(findings)) or "The lobes are those of the mask.",
         f"Written to {folder}. For research, not diagnosis.",
         sep="\n\n",
     )

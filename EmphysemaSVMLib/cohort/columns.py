@@ -48,7 +48,7 @@ GRADE: dict[str, Meaning] = {
     "grade_why_no_grade": ("", "Why the grades are empty"),
 }
 REGION: dict[str, Meaning] = {
-    "kind": ("", "lung, third or lobe. Thirds and lobes share names"),
+    "kind": ("", "lung, third, lobe or lobes_joined. Thirds and lobes share names"),
     "region": ("", "Which one; both is the two lungs together"),
 }
 CHANGE: dict[str, Meaning] = {
@@ -86,6 +86,7 @@ _FIGURES: dict[str, Meaning] = {
     "holes_count": ("count", "Holes"),
     **{f"holes_{s}": ("count", f"Holes {s.replace('_', ' ')} wide") for s in SIZES_MM},
     "laa950_percent": ("%", "Voxels below -950 HU"),
+    "laa920_percent": ("%", "Voxels below -920 HU"),
     "laa910_percent": ("%", "Voxels below -910 HU"),
     "perc15_hu": ("HU", "15th percentile"),
     "mean_hu": ("HU", "Mean"),
@@ -124,7 +125,10 @@ _FIGURES: dict[str, Meaning] = {
     "volume_change_percent": ("%", "Change of volume on breathing out"),
     "neighbour": ("", "The lobe that this one is compared with"),
     "emphysema_difference": ("points", "Emphysema percentage minus the neighbour's"),
-    "laa950_difference": ("points", "LAA-950 minus the neighbour's"),
+    **{
+        f"laa{hu}_difference": ("points", f"LAA-{hu} minus the neighbour's")
+        for hu in (950, 920, 910)
+    },
     "visible_percent": ("%", "Share of the border that rests on a fissure seen in the image"),
     "absent_percent": ("%", "Share of the border that has no fissure, since vessels cross it"),
     "cannot_tell_percent": ("%", "Share of the border where the image cannot tell"),

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from EmphysemaSVMLib.cohort.outliers import LIMIT_Z, MIN_SCANS, Outlier, outliers
-from EmphysemaSVMLib.cohort.published import CHANGES, DICTIONARY, REGIONS, TABLE, page_of
+from EmphysemaSVMLib.cohort.published import CHANGES, DICTIONARY, REGIONS, SHORT, TABLE, page_of
 from EmphysemaSVMLib.cohort.store import FAILED, OK, PENDING, SCANS
 from EmphysemaSVMLib.cohort.table import Entry
 from EmphysemaSVMLib.reports.html import Markup, page, tag
@@ -21,13 +21,16 @@ article { border: 1px solid #ccc; border-radius: 4px; padding: .6rem; break-insi
 article h3, article p { margin: .2rem 0 }
 article p { font-size: .85rem }
 article img { display: block; width: 100% }
+.plots { display: grid; gap: 1rem; grid-template-columns: repeat(auto-fit, minmax(22rem, 1fr)) }
+.plots svg { max-width: 32rem }
+.confusion { width: auto }
 .why { color: #9c2f00; font-weight: 600 }
 """
 _ABOUT = (
     "A flag says that something about a scan limits its figures. A scan is unlike the others if "
     f"its air value, blur, noise or slice thickness is over {LIMIT_Z} robust standard deviations "
     f"from the cohort's median, which takes at least {MIN_SCANS} scans. "
-    "The patient's right is on the left."
+    "The patient's right is on the left, and in the sagittal views the front."
 )
 _GROUPS = ("Failed", "Flagged", "Unlike the others", "Not flagged", "Pending")
 
@@ -41,7 +44,9 @@ class Card:
     thumbnail: bytes = b""
 
 
-def write_index(cards: Sequence[Card], subjects: Sequence[str], path: Path) -> None:
+def write_index(
+    cards: Sequence[Card], subjects: Sequence[str], figures: Sequence[Markup], path: Path
+) -> None:
     rows = [card.row for card in cards]
     groups: dict[str, list[str]] = {title: [] for title in _GROUPS}
     for card, found in sorted(zip(cards, outliers(rows), strict=True), key=_worst_first):
@@ -49,10 +54,12 @@ def write_index(cards: Sequence[Card], subjects: Sequence[str], path: Path) -> N
     counts = Counter(row["status"] for row in rows)
     body = [
         tag("style", Markup(_STYLE)),
-        tag("h1", "Cohort quality control"),
+        tag("h1", "Cohort"),
         tag(
             "p",
-            f"{counts[OK]} of {len(rows)} scans finished. All figures are in ",
+            f"{counts[OK]} of {len(rows)} scans finished. The main figures are in ",
+            tag("a", SHORT, href=SHORT),
+            ", all of them in ",
             tag("a", TABLE, href=TABLE),
             " and ",
             tag("a", REGIONS, href=REGIONS),
@@ -60,15 +67,16 @@ def write_index(cards: Sequence[Card], subjects: Sequence[str], path: Path) -> N
             tag("a", DICTIONARY, href=DICTIONARY),
             ". For research, not diagnosis.",
         ),
-        tag("p", _ABOUT),
+        *figures,
     ]
     if subjects:
         links = (part for s in subjects for part in (" · ", tag("a", s, href=quote(page_of(s)))))
         body += [tag("h2", "Follow-up"), tag("p", tag("a", CHANGES, href=CHANGES), *links)]
+    body += [tag("h2", "Scans"), tag("p", _ABOUT, class_="note")]
     for title, shown in groups.items():
         if shown:
             body += [tag("h2", f"{title} ({len(shown)})"), tag("div", *shown, class_="cards")]
-    path.write_text(page("Cohort quality control", *body), encoding="utf-8")
+    path.write_text(page("Cohort", *body), encoding="utf-8")
 
 
 def _worst_first(entry: tuple[Card, Sequence[Outlier]]) -> tuple[int, float]:
@@ -88,7 +96,7 @@ def _article(card: Card, found: Sequence[Outlier]) -> str:
     if row["status"] != OK:
         return tag("article", tag("h3", row["id"]), *why)
     jpeg = base64.b64encode(card.thumbnail).decode()
-    picture = tag("img", src=f"data:image/jpeg;base64,{jpeg}", alt="Coronal and axial overlays")
+    picture = tag("img", src=f"data:image/jpeg;base64,{jpeg}", alt="Emphysema and lobes")
     report = f"{SCANS}/{quote(card.folder_name)}/report.html"
     thickness = row["thickness_mm"] and f"{row['thickness_mm']:g} mm"
     percent, volume = row.get("both_emphysema_percent"), row.get("both_volume_ml")

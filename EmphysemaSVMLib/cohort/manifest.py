@@ -10,6 +10,7 @@ from EmphysemaSVMLib.cohort.columns import carried
 from EmphysemaSVMLib.cohort.identities import may_identify
 from EmphysemaSVMLib.cohort.inputs import stem
 from EmphysemaSVMLib.cohort.members import EXPIRATION, INSPIRATION, Member, folded
+from EmphysemaSVMLib.cohort.reviews import lobes_accepted, reader_grades
 from EmphysemaSVMLib.core.classes import words_of
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.io.sources import ScanFiles
@@ -68,6 +69,8 @@ def scans_listed(manifest: Path, keep_columns: Collection[str] = ()) -> list[Mem
                 phase=phase,
                 facts=tuple((carried(column), row[column]) for column in others),
                 left_out=left_out,
+                lobes_accepted=lobes_accepted(row),
+                reader_grades=reader_grades(row),
             )
         )
     return scans

@@ -32,6 +32,8 @@ class Member:
 
     phase: str = ""
     """INSPIRATION, EXPIRATION, or empty if the manifest does not say."""
+    lobes_accepted: bool | None = None
+    reader_grades: tuple[tuple[str, int], ...] = ()
 
     @property
     def shown_id(self) -> str:

@@ -8,7 +8,7 @@ from EmphysemaSVMLib.cohort.members import Member, folder_name
 from EmphysemaSVMLib.cohort.store import WORKSPACE, is_output
 from EmphysemaSVMLib.cohort.visits import followed
 
-TABLE, INDEX = "cohort.csv", "index.html"
+TABLE, SHORT, INDEX = "cohort.csv", "summary.csv", "index.html"
 REGIONS, CHANGES, DICTIONARY, SUBJECTS = "regions.csv", "change.csv", "dictionary.csv", "subjects"
 _RECEIPT = "wrote-"
 
@@ -20,7 +20,7 @@ def page_of(subject: str) -> str:
 def names_for(scans: Iterable[Member]) -> list[str]:
     """cohort.csv comes last, so the others are never older than it."""
     pages = [page_of(subject) for subject in followed(scans)]
-    return [*pages, *[CHANGES] * bool(pages), REGIONS, DICTIONARY, INDEX, TABLE]
+    return [*pages, *[CHANGES] * bool(pages), REGIONS, SHORT, DICTIONARY, INDEX, TABLE]
 
 
 def ours(out: Path) -> set[str]:
@@ -28,7 +28,7 @@ def ours(out: Path) -> set[str]:
     receipts = out.glob(f"{WORKSPACE}/{_RECEIPT}*")
     names = {unquote(receipt.name.removeprefix(_RECEIPT)) for receipt in receipts}
     pages = {f"{SUBJECTS}/{page.name}" for page in out.glob(f"{SUBJECTS}/*.html")}
-    return names & {REGIONS, CHANGES, DICTIONARY, *pages} | (
+    return names & {REGIONS, SHORT, CHANGES, DICTIONARY, *pages} | (
         {TABLE, INDEX} if is_output(out) else set()
     )
 

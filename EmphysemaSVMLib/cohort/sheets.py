@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from EmphysemaSVMLib.cohort.columns import meaning
-from EmphysemaSVMLib.cohort.published import CHANGES, DICTIONARY, TABLE
+from EmphysemaSVMLib.cohort.published import CHANGES, DICTIONARY, SHORT, TABLE
 from EmphysemaSVMLib.cohort.table import Entry
 from EmphysemaSVMLib.io.spreadsheet import write_rows
 
@@ -26,6 +26,6 @@ def write_sheets(sheets: Mapping[str, Sheet], carried: Set[str], folder: Path) -
         write_rows(folder / file, header, ([row.get(n) for n in header] for row in sheet.rows))
         figures = dict.fromkeys(row["figure"] for row in sheet.rows) if file == CHANGES else {}
         for name in (*header, *figures):
-            theirs = file == TABLE and name in carried
+            theirs = file in (TABLE, SHORT) and name in carried
             entries.append((file, name, *(_FROM_MANIFEST if theirs else meaning(name))))
     write_rows(folder / DICTIONARY, ("file", "name", "unit", "meaning"), entries)

@@ -8,13 +8,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from EmphysemaSVMLib.cohort.agreement import agreements
 from EmphysemaSVMLib.cohort.follow_up import CHANGE_COLUMNS, Comparison, Visit
+from EmphysemaSVMLib.cohort.glance import GROUP, at_a_glance
 from EmphysemaSVMLib.cohort.index import Card, write_index
 from EmphysemaSVMLib.cohort.members import digest
 from EmphysemaSVMLib.cohort.published import (
     CHANGES,
     INDEX,
     REGIONS,
+    SHORT,
     SUBJECTS,
     TABLE,
     names_for,
@@ -35,7 +38,9 @@ from EmphysemaSVMLib.cohort.store import (
 from EmphysemaSVMLib.cohort.subject_page import subject_page
 from EmphysemaSVMLib.cohort.table import (
     REGION_COLUMNS,
+    SHORT_COLUMNS,
     Entry,
+    as_reviewed,
     cohort_columns,
     region_rows,
     row_of,
@@ -76,18 +81,23 @@ def _statuses(slots: Sequence[Slot]) -> list[str]:
 def _write(slots: Sequence[Slot], folder: Path) -> list[Entry]:
     scans = [slot.scan for slot in slots if not slot.pairing]
     pairs = {slot.pairing: _stored(slot, PAIR)[1] for slot in slots if slot.pairing}
+    # A pair has the lobes of its first scan.
+    pairs = {key: own and as_reviewed(own, key.first.lobes_accepted) for key, own in pairs.items()}
     trapping = {key.first.id: own for key, own in pairs.items() if key.of_breaths}
     cards, visits, regions = [], {}, []
     for slot in (slot for slot in slots if not slot.pairing):
         record, results = _stored(slot, RESULTS)
         breaths = trapping.get(slot.scan.id)
         with _explaining_damage(slot.folder / RESULTS):
+            results = results and as_reviewed(results, slot.scan.lobes_accepted)
             results = results and with_breaths(results, breaths)
             cards.append(card := _card(slot, record, results))
             regions += [*region_rows(card.row, results)] if results else []
         visits[slot.scan.id] = Visit(card.row, card.folder_name, results, breaths)
     rows = [card.row for card in cards]
     tables = {TABLE: Sheet(cohort_columns(scans), rows), REGIONS: Sheet(REGION_COLUMNS, regions)}
+    short = [*SHORT_COLUMNS, *[GROUP] * any(GROUP in row for row in rows)]
+    tables[SHORT] = Sheet(short, [{name: row.get(name) for name in short} for row in rows])
     subjects = {
         subject: [
             Comparison(visits[p.first.id], visits[p.second.id], p.years, pairs[p]) for p in own
@@ -101,7 +111,7 @@ def _write(slots: Sequence[Slot], folder: Path) -> list[Entry]:
     for subject, own in subjects.items():
         (folder / page_of(subject)).write_text(subject_page(subject, own), encoding="utf-8")
     write_sheets(tables, {name for scan in scans for name, _ in scan.facts}, folder)
-    write_index(cards, [*subjects], folder / INDEX)
+    write_index(cards, [*subjects], [*at_a_glance(rows), *agreements(scans, rows)], folder / INDEX)
     return rows
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES
 from EmphysemaSVMLib.cohort.columns import (
     ACQUISITION,
     CORRECTION,
@@ -14,6 +15,7 @@ from EmphysemaSVMLib.cohort.columns import (
 )
 from EmphysemaSVMLib.cohort.members import Member
 from EmphysemaSVMLib.cohort.store import Record, Slot
+from EmphysemaSVMLib.measures.lobes import UPPER_AND_MIDDLE
 from EmphysemaSVMLib.pairs.change import grain_hu
 from EmphysemaSVMLib.pairs.limits import LOBE, LUNG
 
@@ -22,6 +24,18 @@ Entry = dict[str, Any]
 OF_SCAN = ("id", "subject", "visit", "phase", "flags", "corrected")
 """What regions.csv repeats from cohort.csv."""
 REGION_COLUMNS = (*OF_SCAN, *REGION)
+SHORT_COLUMNS = (
+    "id", "subject", "visit", "phase", "status", "flags", "scanner", "ct_kernel", "thickness_mm",
+    *GRADE,
+    *(f"both_{figure}" for figure in (
+        "emphysema_percent", "holes_percent", "laa950_percent", "perc15_hu",
+        "harmonised_laa950_percent", "harmonised_perc15_hu", "volume_ml",
+    )),
+    "right_emphysema_percent", "left_emphysema_percent",
+    *(f"lobe_{name}_{own}" for own in ("emphysema_percent", "volume_ml") for name in FIVE_LOBES),
+)  # fmt: skip
+"""Those of cohort.csv that summary.csv has."""
+_REJECTED = {"code": "lobes_rejected", "message": "The manifest rejects these lobes."}
 
 
 def cohort_columns(scans: list[Member]) -> list[str]:
@@ -66,6 +80,8 @@ def _regions(results: dict[str, Any]) -> Iterator[tuple[str, str, Entry | None]]
     thirds = dict(results["regions"])
     yield from ((LUNG, name, thirds.pop(name)) for name in ("both", "right", "left"))
     yield from ((LOBE, name, figures) for name, figures in results["lobes"].items())
+    if joined := results.get(UPPER_AND_MIDDLE):
+        yield "lobes_joined", UPPER_AND_MIDDLE, joined
     yield from (("third", name, figures) for name, figures in thirds.items())
 
 
@@ -91,4 +107,25 @@ def with_breaths(results: Entry, pair: Entry | None) -> Entry:
         kind: {name: own | pair[kind].get(name, {}) | own for name, own in results[kind].items()}
         for kind in ("regions", "lobes")
     }
-    return results | merged | {"flags": results["flags"] + pair["flags"]}
+    flags = [flag for flag in pair["flags"] if flag not in results["flags"]]
+    return results | merged | {"flags": results["flags"] + flags}
+
+
+def as_reviewed(results: Entry, accepted: bool | None) -> Entry:
+    """Of a scan or a pair. Rejected lobes lose their figures, and accepted ones their doubt."""
+    if accepted is None:
+        return results
+    flags = [flag for flag in results["flags"] if flag["code"] != "lobes_uncertain"]
+    if not accepted:
+        nothing: Entry = {"lobes": {}, "fissures": {}, UPPER_AND_MIDDLE: None, "gone": []}
+        return results | nothing | {"flags": [*flags, _REJECTED]}
+    lobes = {
+        name: own | {"uncertain": False} if "uncertain" in own else own
+        for name, own in results["lobes"].items()
+    }
+    joined = results.get(UPPER_AND_MIDDLE)
+    certain: Entry = {
+        UPPER_AND_MIDDLE: joined and joined | {"uncertain": False},
+        "uncertain_lobes": [],
+    }
+    return results | certain | {"flags": flags, "lobes": lobes}

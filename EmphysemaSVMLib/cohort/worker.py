@@ -11,18 +11,13 @@ import threading
 from queue import SimpleQueue
 from typing import BinaryIO
 
-from PIL import Image
-
 from EmphysemaSVMLib.cohort.job import Choices, run_job, run_pair
 from EmphysemaSVMLib.cohort.store import OK, THUMBNAIL, Record, Slot
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.memory import memory_explained
 from EmphysemaSVMLib.core.progress import Progress
-from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.io.files import staged
-from EmphysemaSVMLib.reports import overlay
-
-_VIEW_PX = (240, 190)
+from EmphysemaSVMLib.reports.overlay import thumbnail
 
 
 def main(temporary: str) -> None:
@@ -59,7 +54,7 @@ def _attempt(slot: Slot, choices: Choices, progress: Progress) -> str:
                 run_pair(slot.pairing.first.job, job, choices, scratch, progress=progress, id=id)
             else:
                 detection = run_job(job, choices, scratch, progress=progress, id=id)
-                _thumbnail(detection).save(scratch / THUMBNAIL, quality=80)
+                thumbnail(detection).save(scratch / THUMBNAIL, quality=80)
             files = sorted(file.name for file in scratch.iterdir())
             if taken := next((name for name in files if (slot.folder / name).exists()), None):
                 return f"Its folder has a {taken} that no batch wrote. Move that away."
@@ -70,15 +65,6 @@ def _attempt(slot: Slot, choices: Choices, progress: Progress) -> str:
     except Exception as error:  # its text may quote a header
         return f"Unexpected {type(error).__name__}. Run detect on this scan for the details."
     return ""
-
-
-def _thumbnail(detection: Detection) -> Image.Image:
-    upper = overlay.axial_slices(detection, 3)[0]
-    views = overlay.coronal(detection, 0.55), overlay.axial(detection, upper)
-    sheet = Image.new("RGB", (2 * _VIEW_PX[0], _VIEW_PX[1]))
-    for index, view in enumerate(views):
-        sheet.paste(view.resize(_VIEW_PX, Image.Resampling.LANCZOS), (index * _VIEW_PX[0], 0))
-    return sheet
 
 
 if __name__ == "__main__":

@@ -24,6 +24,8 @@ class Bulla:
     side: str | None
     lobe: str | None
     centre_lps_mm: list[float]
+    slice: int
+    """That of its centre, counted from 1 at the head end."""
 
 
 def find_bullae(scan: Scan, anatomy: Anatomy, holes: Holes, air_hu: float) -> list[Bulla]:
@@ -47,11 +49,13 @@ def _bulla(anatomy: Anatomy, holes: Holes, box: Box, own: Mask) -> Bulla:
         return int(np.bincount(labels[holes.cells][box][own]).argmax())
 
     voxels, diameters_mm, volumes_ml = holes.measured(own, [span.start for span in box])
+    centre = voxels[:, volumes_ml.argmax()]
     lobe = 0 if anatomy.lobes is None else commonest(anatomy.lobes)
     return Bulla(
         round(float(diameters_mm.max()), 1),
         round(float(volumes_ml.sum()), 2),
         None if anatomy.contradiction else SIDES[commonest(anatomy.sides) - 1],
         anatomy.lobe_names[lobe - 1] if lobe else None,
-        np.round(anatomy.grid.point_of(voxels[:, volumes_ml.argmax()]), 1).tolist(),
+        np.round(anatomy.grid.point_of(centre), 1).tolist(),
+        len(anatomy.sides) - int(centre[0]),
     )

@@ -21,6 +21,7 @@ class Figures:
     hole_sizes: dict[str, int] | None
     """How many holes have each diameter."""
     laa950_percent: float | None
+    laa920_percent: float | None
     laa910_percent: float | None
     perc15_hu: float | None
     mean_hu: float | None

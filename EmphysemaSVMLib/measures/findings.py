@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from EmphysemaSVMLib.anatomy.anatomy import MIRRORED, Anatomy
+from EmphysemaSVMLib.anatomy.borders import Border
 from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
 from EmphysemaSVMLib.core.scan import Scan
@@ -16,7 +17,15 @@ from EmphysemaSVMLib.measures.figures import Figures
 from EmphysemaSVMLib.measures.flags import Flag, flags_of
 from EmphysemaSVMLib.measures.grade import Grade, HoleList, grade
 from EmphysemaSVMLib.measures.holes import Holes
-from EmphysemaSVMLib.measures.lobes import Completeness, Difference, completeness, difference
+from EmphysemaSVMLib.measures.lobes import (
+    JOINED_LOBES,
+    UPPER_AND_MIDDLE,
+    Completeness,
+    Difference,
+    against,
+    completeness,
+    difference,
+)
 from EmphysemaSVMLib.measures.regions import Tally, thirds, whole_parts
 from EmphysemaSVMLib.scanner.harmonising import AIR_HU, HarmonisedImage, Measured
 
@@ -89,14 +98,36 @@ class Findings:
 
     @cached_property
     def lobes(self) -> dict[str, Figures]:
+        return {name: own for name, own in self.targets.items() if not self._joins(name)}
+
+    @cached_property
+    def targets(self) -> dict[str, Figures]:
+        """The lobes, and after the right middle one its union with the right upper one."""
         if (tally := self.by_lobe) is None:
             return {}
         found = tally.emphysema_voxels(self._labels, self._holes, len(self.classes))
-        return {name: own for name, own in self._figures(tally, found).items() if own.volume_ml}
+        figures = self._figures(tally, found)
+        names = [name for name in self.anatomy.lobe_names if figures[name].volume_ml]
+        if {*JOINED_LOBES} <= {*names}:
+            names.insert(names.index(JOINED_LOBES[-1]) + 1, UPPER_AND_MIDDLE)
+        return {name: figures[name] for name in names}
+
+    def labels_of(self, target: str) -> list[int]:
+        names = JOINED_LOBES if self._joins(target) else (target,)
+        return [self.anatomy.lobe_names.index(name) + 1 for name in names]
+
+    def borders_of(self, target: str) -> list[Border]:
+        labels = self.labels_of(target)
+        return [own for own in self.anatomy.fissures.values() if against(own, labels).any()]
+
+    def is_uncertain(self, target: str) -> bool:
+        # The border between the two joined lobes does not bound them.
+        name = "right_lower" if self._joins(target) else target
+        return name in self.anatomy.uncertain_lobes
 
     @property
     def differences(self) -> dict[str, Difference]:
-        return {name: difference(name, self.lobes) for name in self.lobes}
+        return {name: difference(name, self.targets) for name in self.targets}
 
     @cached_property
     def fissures(self) -> dict[str, Completeness]:
@@ -105,12 +136,11 @@ class Findings:
     @cached_property
     def boundaries(self) -> dict[str, Completeness]:
         """Of each lobe that borders on another."""
-        found = {}
-        for name in self.lobes:
-            lobe = self.anatomy.lobe_names.index(name) + 1
-            if borders := [own for own in self.anatomy.fissures.values() if lobe in own.lobes]:
-                found[name] = completeness(borders, lobe)
-        return found
+        return {
+            name: completeness(borders, self.labels_of(name))
+            for name in self.targets
+            if (borders := self.borders_of(name))
+        }
 
     @cached_property
     def bullae(self) -> list[Bulla]:
@@ -127,6 +157,7 @@ class Findings:
         return grade(zones, listed, codes, self.painted, len(self._labels) == 1)
 
     def as_json(self) -> dict[str, Any]:
+        joined = any(map(self._joins, self.targets))
         return {
             "synthetic": self.synthetic,
             "corrected": self.correction and asdict(self.correction),
@@ -135,6 +166,7 @@ class Findings:
             "grade": asdict(self.grade),
             "regions": {name: asdict(figures) for name, figures in self.regions.items()},
             "lobes": {name: self._lobe_as_json(name) for name in self.lobes},
+            UPPER_AND_MIDDLE: self._lobe_as_json(UPPER_AND_MIDDLE) if joined else None,
             "missing_lobes": list(self.anatomy.missing_lobes),
             "why_no_lobes": self.anatomy.why_no_lobes or None,
             "fissures": {name: asdict(own) for name, own in self.fissures.items()},
@@ -142,6 +174,10 @@ class Findings:
             "bronchi": list(self.anatomy.bronchi_found),
             "bullae": [asdict(bulla) for bulla in self.bullae],
         }
+
+    def _joins(self, target: str) -> bool:
+        """A user's mask may have the two as one label, which is then an ordinary lobe."""
+        return target not in self.anatomy.lobe_names
 
     def _figures(self, tally: Tally, found: Ints) -> dict[str, Figures]:
         return tally.figures(found, self.classes, self.holes.voxels, self.holes.diameters_mm)
@@ -157,8 +193,8 @@ class Findings:
         boundary = {
             f"boundary_{key}": value for key, value in boundary.items() if key != "estimated"
         }
-        figures = asdict(self.lobes[name]) | asdict(self.differences[name])
-        return figures | {"uncertain": name in self.anatomy.uncertain_lobes} | boundary
+        figures = asdict(self.targets[name]) | asdict(self.differences[name])
+        return figures | {"uncertain": self.is_uncertain(name)} | boundary
 
 
 def _by_lobe(scan: Scan, anatomy: Anatomy, harmonised: HarmonisedImage | None) -> Tally | None:

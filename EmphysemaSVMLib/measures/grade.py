@@ -18,6 +18,7 @@ NOTE = "Computed after the Fleischner scale, and not validated against readers."
 _CENTRILOBULAR = {
     "trace": 0, "mild": 0.5, "moderate": 5, "confluent": 25, "advanced_destructive": 50,
 }  # fmt: skip
+CENTRILOBULAR_GRADES = (NONE, *_CENTRILOBULAR)
 _PANLOBULAR = {"mild": 0, "moderate": 25, "severe": 50}
 _HOLE_SHARE = 1 / 3  # Marked lung is at least this much holes, even where none could be outlined.
 

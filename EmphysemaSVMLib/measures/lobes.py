@@ -1,17 +1,22 @@
 """What is measured of lobes beyond any region's figures."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from EmphysemaSVMLib.anatomy.borders import ABSENT, SEEN, UNTOLD, Border
+from EmphysemaSVMLib.core.arrays import Mask
 from EmphysemaSVMLib.measures.figures import Figures
 
 NOT_VALIDATED = "Completeness is not validated against readers."
 
-# As in planning valves, where the small middle lobe is no one's neighbour.
+UPPER_AND_MIDDLE, JOINED_LOBES = "right_upper_and_middle", ("right_upper", "right_middle")
+"""The two are treated as one where the fissure between them is incomplete."""
+
+# These follow the planning of valves, in which the small middle lobe is no one's neighbour.
 _NEIGHBOURS = {
+    UPPER_AND_MIDDLE: "right_lower",
     "right_upper": "right_lower",
     "right_middle": "right_upper",
     "right_lower": "right_upper",
@@ -28,6 +33,8 @@ class Difference:
     neighbour: str | None = None
     emphysema_difference: float | None = None
     laa950_difference: float | None = None
+    laa920_difference: float | None = None
+    laa910_difference: float | None = None
 
 
 @dataclass(frozen=True)
@@ -53,15 +60,22 @@ def difference(name: str, lobes: Mapping[str, Figures]) -> Difference:
     pairs = (
         (own.emphysema_percent, other.emphysema_percent),
         (own.laa950_percent, other.laa950_percent),
+        (own.laa920_percent, other.laa920_percent),
+        (own.laa910_percent, other.laa910_percent),
     )
     return Difference(neighbour, *(round((a or 0) - (b or 0), 3) for a, b in pairs))
 
 
-def completeness(borders: Collection[Border], lobe: int | None = None) -> Completeness:
-    """Of the borders together, or of their parts that lie against one lobe."""
+def against(border: Border, lobes: Sequence[int]) -> Mask:
+    """The nodes of a border that have one of these lobes on just one side."""
+    return np.isin(border.above, lobes) != np.isin(border.below, lobes)
+
+
+def completeness(borders: Collection[Border], lobes: Sequence[int] = ()) -> Completeness:
+    """Of the borders together, or of their parts that part these lobes from others."""
     areas_mm2 = np.zeros(3)
     for each in borders:
-        own = (each.above == lobe) | (each.below == lobe) if lobe else each.states > 0
+        own = against(each, lobes) if lobes else each.states > 0
         areas_mm2 += [each.area_mm2(own & (each.states == s)) for s in (SEEN, ABSENT, UNTOLD)]
     shares = areas_mm2 / areas_mm2.sum() if areas_mm2.any() else np.array([0, 0, 1.0])
     seen, absent, untold = (100 * shares).round(1).tolist()

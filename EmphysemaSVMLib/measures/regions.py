@@ -21,6 +21,7 @@ from EmphysemaSVMLib.measures.densitometry import (
 )
 from EmphysemaSVMLib.measures.figures import Amount, Figures
 from EmphysemaSVMLib.measures.holes import size_counts
+from EmphysemaSVMLib.measures.lobes import JOINED_LOBES, UPPER_AND_MIDDLE
 from EmphysemaSVMLib.scanner.harmonising import HarmonisedImage
 
 _THIRDS = {"upper": 2, "middle": 1, "lower": 0}
@@ -43,9 +44,10 @@ def thirds(voxels: Ints) -> tuple[dict[str, Mask], dict[str, list[str]]]:
 
 def whole_parts(names: Sequence[str]) -> Division:
     """Each part is a region, as a lobe is."""
+    joined = {UPPER_AND_MIDDLE: JOINED_LOBES} if {*JOINED_LOBES} <= {*names} else {}
     return lambda voxels: (
         {name: (voxels > 0) & (np.arange(len(names)) == k) for k, name in enumerate(names)},
-        {},
+        joined,
     )
 
 
@@ -125,6 +127,7 @@ class Tally:
             holes_count=len(diameters_mm),
             hole_sizes=size_counts(diameters_mm),
             laa950_percent=percent_below(counts, -950),
+            laa920_percent=percent_below(counts, -920),
             laa910_percent=percent_below(counts, -910),
             perc15_hu=percentile_hu(counts, 15),
             mean_hu=mean_hu(counts),

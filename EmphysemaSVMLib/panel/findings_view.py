@@ -13,7 +13,7 @@ from EmphysemaSVMLib.panel import results_table
 from EmphysemaSVMLib.panel.choices import chosen
 from EmphysemaSVMLib.panel.context import Context
 from EmphysemaSVMLib.panel.widgets import fill_rows, fit_height
-from EmphysemaSVMLib.reports.lobe_picture import lobe_picture, parts_for
+from EmphysemaSVMLib.reports.lobe_picture import caption, lobe_picture, parts_for
 from EmphysemaSVMLib.reports.table import UNCERTAIN
 from EmphysemaSVMLib.scene import nodes, views
 from EmphysemaSVMLib.scene.summary import Summary, summary_of
@@ -57,9 +57,7 @@ class FindingsView:
         return lambda: self._to_region(parts_for(self._drawn or {})[index].title)
 
     def _to_row(self, row: int) -> None:
-        self._to_region(
-            self._ui.resultsView.verticalHeaderItem(row).text().removesuffix(results_table.DOUBTFUL)
-        )
+        self._to_region(self._ui.resultsView.verticalHeaderItem(row).text().removesuffix(UNCERTAIN))
 
     def _to_region(self, title: str) -> None:
         if title in self._summary.places:
@@ -84,7 +82,7 @@ class FindingsView:
             lines = *self._summary.fissures, results_table.source(table)
             ui.sourceLabel.text = "\n".join(lines)
             ui.thirdsCheck.visible = results_table.has_lobes(table)
-            results_table.show(table, ui.resultsView, *choices)
+            results_table.show(table, self._summary, ui.resultsView, *choices)
             self._draw(results_table.percents(table))
         ui.legendLabel.text = "<br>".join(
             f'<span style="color: #{bytes(colour).hex()}">{"■" if filled else "□"}</span>'
@@ -97,13 +95,7 @@ class FindingsView:
         ui.gradeLabel.text, ui.flagsLabel.text = summary.grade, "\n".join(summary.remarks)
         ui.gradeLabel.visible = ui.caveatLabel.visible = bool(summary.grade)
         ui.flagsLabel.visible, ui.bullaeTable.visible = bool(summary.remarks), bool(summary.bullae)
-        bullae = [
-            [place and str(place).replace(UNCERTAIN, results_table.DOUBTFUL), *figures]
-            for place, *figures in summary.bullae
-        ]
-        fill_rows(ui.bullaeTable, bullae, "{:.1f}")
-        for column in range(ui.bullaeTable.columnCount - 1):
-            ui.bullaeTable.setColumnWidth(column, max(ui.bullaeTable.columnWidth(column), 140))
+        fill_rows(ui.bullaeTable, summary.bullae, "{:.1f}")
         fit_height(ui.bullaeTable, min(len(summary.bullae), _BULLAE_IN_VIEW))
 
     def _draw(self, percents: dict[str, float]) -> None:
@@ -120,5 +112,5 @@ class FindingsView:
             if (percent := percents.get(part.title)) is not None:
                 x, y = map(round, part.centre)
                 tag.setGeometry(x - width // 2, y - height // 2, width, height)
-                tag.text = f"{part.short}\n{percent:.{0 if percent >= 9.95 else 1}f}%"
+                tag.text = caption(part, percent)
                 tag.toolTip = tag.accessibleName = f"{part.title}: {percent:.1f}%"

@@ -127,7 +127,8 @@ class ResultsSection:
             slicer.modules.plots.logic().ShowChartInLayout(fill_chart(outputs, name))
 
     def _copy(self, progress: Progress) -> None:
-        slicer.app.clipboard().setText(results_table.as_text(self._node(nodes.TABLE)))
+        text = results_table.as_text(self._node(nodes.TABLE), self._volume)
+        slicer.app.clipboard().setText(text)
         self._context.runner.say(_("The figures are on the clipboard."))
 
     def _export(self, progress: Progress) -> None:

@@ -1,6 +1,8 @@
 """A table node of results, in words, on screen and as text for a spreadsheet."""
 
 import io
+import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import qt
@@ -9,23 +11,34 @@ from slicer.i18n import tr as _
 from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.core.scan import SYNTHETIC_KEY
 from EmphysemaSVMLib.io.spreadsheet import write_to
+from EmphysemaSVMLib.measures.grade import NOTE
 from EmphysemaSVMLib.panel.widgets import fill_rows, fit_height
-from EmphysemaSVMLib.reports.table import BORDER, COLUMNS, REGION, region_title
+from EmphysemaSVMLib.reports.table import (
+    BORDER,
+    BULLAE_HEADER,
+    COLUMNS,
+    MAIN,
+    REGION,
+    UNCERTAIN,
+    Cell,
+    region_title,
+)
 from EmphysemaSVMLib.scene.nodes import Node
 from EmphysemaSVMLib.scene.outputs import MODEL_KEY, SENSITIVITY_KEY, read_table
+from EmphysemaSVMLib.scene.summary import Summary, summary_of
 
 _LUNGS = [region_title(name) for name in ("both", *SIDES)]
 _THIRDS = [region_title(f"{side}_{at}") for side in SIDES for at in ("upper", "middle", "lower")]
 _FIGURES = {
-    "main": ("emphysema_percent", "holes_percent", "laa950_percent", "volume_ml"),
-    "subtypes": ("emphysema_percent",),  # if the model has none
+    "main": MAIN,
+    # These two stand in where there are no subtypes or no lobes.
+    "subtypes": ("emphysema_percent",),
+    "by_lobe": ("volume_ml", "laa910_percent", "laa920_percent", "laa950_percent"),
     "volumes": ("volume_ml", "emphysema_ml", "emphysema_percent"),
-    "density": ("laa950_percent", "laa910_percent", "perc15_hu", "mean_hu"),
+    "density": ("laa950_percent", "laa920_percent", "laa910_percent", "perc15_hu", "mean_hu"),
     "harmonised": ("harmonised_laa950_percent", "harmonised_perc15_hu"),
 }
-DOUBTFUL = " (?)"
-"""Follows an uncertain lobe's title. There is no room for the word, which the flag gives."""
-_ROOM_PX = 430  # in a panel of Slicer's usual width
+_ROOM_PX = 430  # This is the room in a panel of Slicer's usual width.
 
 
 def _regions(table: Node) -> dict[str, dict[str, Any]]:
@@ -67,17 +80,29 @@ def source(table: Node) -> str:
     return str(_("{model}, at marking level {level}.").format(model=model, level=level))
 
 
-def show(table: Node, view: Any, figures: str, with_thirds: bool) -> None:
+def show(table: Node, summary: Summary, view: Any, figures: str, with_thirds: bool) -> None:
     """The lobes, then the lungs. Without lobes, the thirds are always given."""
+    if figures == "by_lobe" and summary.by_lobe:
+        (_, *names), *rows = summary.by_lobe
+        _fill(view, [textwrap.fill(str(name), 16) for name in names], rows)
+        return
     regions = _regions(table)
     lobes = [title for title in regions if title not in (*_LUNGS, *_THIRDS)]
     titles = [*lobes, *_LUNGS, *(_THIRDS if with_thirds or not lobes else ())]
-    titles = [title for title in titles if title in regions]
     columns = _columns([*regions[_LUNGS[0]]], figures)
+    rows = [
+        [title + UNCERTAIN * bool(own.get(BORDER)), *(own[key] for key in columns)]
+        for title in titles
+        if (own := regions.get(title))
+    ]
+    _fill(view, [*columns.values()], rows)
+
+
+def _fill(view: Any, columns: list[str], rows: list[list[Cell]]) -> None:
     view.columnCount = len(columns)
-    view.setHorizontalHeaderLabels([*columns.values()])
-    fill_rows(view, [[regions[title][key] for key in columns] for title in titles], "{:.1f}")
-    view.setVerticalHeaderLabels([t + DOUBTFUL * bool(regions[t].get(BORDER)) for t in titles])
+    view.setHorizontalHeaderLabels(columns)
+    fill_rows(view, [row[1:] for row in rows], "{:.1f}")
+    view.setVerticalHeaderLabels([str(row[0]) for row in rows])
     header = view.horizontalHeader()
     header.setSectionResizeMode(qt.QHeaderView.Interactive)
     view.resizeColumnsToContents()
@@ -87,7 +112,7 @@ def show(table: Node, view: Any, figures: str, with_thirds: bool) -> None:
         view.setColumnWidth(index, width + max(room_px - sum(widths), 0) // len(widths))
     if max(widths) * len(widths) <= room_px:  # then they can follow the panel's width
         header.setSectionResizeMode(qt.QHeaderView.Stretch)
-    fit_height(view, len(titles), scrolls=sum(widths) > room_px)
+    fit_height(view, len(rows), scrolls=sum(widths) > room_px)
 
 
 def _columns(header: list[str], figures: str) -> dict[str, str]:
@@ -100,8 +125,14 @@ def _columns(header: list[str], figures: str) -> dict[str, str]:
     return {name: "\n".join(name.split(" ", 1)) for name in names}
 
 
-def as_text(table: Node) -> str:
-    """Unrounded, with tabs. A region with no lung has empty cells."""
-    text = io.StringIO()
+def as_text(table: Node, volume: Node) -> str:
+    """The figures, unrounded and with tabs, and under them all that the panel says of them."""
+    text, summary = io.StringIO(), summary_of(volume)
     write_to(text, *read_table(table), dialect="excel-tab")
+    bullae: list[Sequence[Cell]] = [BULLAE_HEADER, *summary.bullae] if summary.bullae else []
+    grade = f"{summary.grade} {NOTE}" if summary.grade else ""
+    words = grade, headline(table, volume), *summary.remarks, *summary.fissures, source(table)
+    blocks: list[Sequence[Sequence[Cell]]] = [summary.by_lobe, bullae, [[w] for w in words if w]]
+    for rows in filter(None, blocks):
+        write_to(text, [], rows, dialect="excel-tab")
     return text.getvalue()

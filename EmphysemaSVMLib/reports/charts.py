@@ -1,6 +1,6 @@
-"""Line charts as inline SVG, so that a report needs no plotting package."""
+"""Charts as inline SVG, so that a report needs no plotting package."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -10,11 +10,12 @@ from EmphysemaSVMLib.reports.html import Markup, tag
 from EmphysemaSVMLib.reports.profiles import SIDE_COLOURS, Plot
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 52, 400, 32, 222
+_ROW = 38
 
 
 def chart(plot: Plot, detection: Detection) -> Markup:
     x, curves = plot.curves(detection)
-    # At least 5%, so that a trace of emphysema is not drawn as a mountain.
+    # The axes span at least 5, so that a trace of emphysema is not drawn as a mountain.
     x_ticks, y_ticks = (
         _ticks(x.min(), max(x.max(), x.min() + 5)),
         _ticks(0, float(np.max([*curves.values()], initial=5))),
@@ -41,13 +42,43 @@ def chart(plot: Plot, detection: Detection) -> Markup:
         for index, (side, values) in enumerate(curves.items()):
             colour = f"rgb{SIDE_COLOURS[side]}"
             points = " ".join(f"{a},{b}" for a, b in zip(across(x), up(values), strict=True))
-            width = 2 if len(x) > 1 else 8  # a single slice is a dot
+            width = 2 if len(x) > 1 else 8  # A single slice is a dot.
             yield tag("path", d=f"M{points}h0", stroke=colour, stroke_width=width, fill="none")
             yield tag("text", side.capitalize(), x=_RIGHT - 68 + 42 * index, y=16, fill=colour)
 
     return tag(
         "svg", *parts(), viewBox="0 0 420 264", role="img", aria_label=plot.title, font_size=12,
         stroke_linecap="round", stroke_linejoin="round",
+    )  # fmt: skip
+
+
+def dot_chart(title: str, groups: Mapping[str, Sequence[float]]) -> Markup:
+    """A row of dots for each group, with its median."""
+    every = np.concatenate([*groups.values()])
+    low = min(every.min(), 0) if every.max() >= 0 else every.min()
+    ticks, bottom = _ticks(low, max(every.max(), low + 5)), _TOP + _ROW * len(groups)
+
+    def across(values: Floats | Sequence[float]) -> Floats:
+        return np.interp(values, ticks[[0, -1]], (20, _RIGHT)).round(1)
+
+    parts = [tag("text", title, x=20, y=16, font_weight="bold")]
+    for tick, x in zip(ticks, across(ticks), strict=True):
+        parts.append(tag("line", x1=x, x2=x, y1=_TOP - 8, y2=bottom, stroke="#e4e4e4"))
+        parts.append(tag("text", f"{tick:g}", x=x, y=bottom + 14, text_anchor="middle"))
+    for row, (name, values) in enumerate(groups.items()):
+        y, (median,) = _TOP + _ROW * row + 20, across([float(np.median(values))])
+        # The dots are spread over the row's height, so that equal values can be told apart.
+        heights = y + (12 * (np.arange(len(values)) * 0.618 % 1) - 6).round(1)
+        dots = "".join(f"M{a},{b}h0" for a, b in zip(across(values), heights, strict=True))
+        parts += [
+            tag("text", f"{name} (n = {len(values)})", x=20, y=y - 14),
+            tag("path", d=dots, stroke="#0072b2", stroke_width=7, stroke_opacity=0.7),
+            tag("line", x1=median, x2=median, y1=y - 9, y2=y + 9, stroke="black", stroke_width=2),
+        ]
+    size = f"0 0 420 {bottom + 20}"
+    return tag(
+        "svg", *parts, viewBox=size, role="img", aria_label=title, font_size=12,
+        stroke_linecap="round",
     )  # fmt: skip
 
 

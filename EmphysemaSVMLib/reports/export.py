@@ -108,8 +108,11 @@ def write_results(
             image = as_segments(detection.scan.grid.to_image(labels), styles)
             write_image(image, scratch / f"{stem}.seg.nrrd")
 
+        extra = {"id": id or None} | ({} if laa_hu is None else {"laa_mask_hu": laa_hu})
+        results = detection.results | extra
         together(
-            lambda: _write_pictures(detection, scratch, id),
+            lambda: (scratch / REPORT).write_text(report(detection, id), encoding="utf-8"),
+            lambda: overview(detection).save(scratch / "overlay.png", compress_level=1),
             *(partial(write_segments, *each) for each in _segmentations(detection)),
             *(partial(write, name) for name in arrays),
         )
@@ -124,8 +127,7 @@ def write_results(
             from EmphysemaSVMLib.reports.dicom_seg import write_dicom_seg
 
             write_dicom_seg(detection, dicom_sources, scratch / SEG)
-        extra = {"id": id or None} | ({} if laa_hu is None else {"laa_mask_hu": laa_hu})
-        write_json(detection.results | extra, scratch / RESULTS)
+        write_json(results, scratch / RESULTS)
         remove_ours(every_result_file(folder))
 
 
@@ -149,12 +151,6 @@ def write_image(image: sitk.Image, path: Path) -> None:
 def _write_labels(image: sitk.Image, stem: Path, nifti: bool) -> None:
     for suffix in (".nrrd", ".nii.gz") if nifti else (".nrrd",):
         write_image(image, stem.with_suffix(suffix))
-
-
-def _write_pictures(detection: Detection, folder: Path, id: str) -> None:
-    sheet = overview(detection)
-    sheet.save(folder / "overlay.png", compress_level=1)
-    (folder / REPORT).write_text(report(detection, sheet, id), encoding="utf-8")
 
 
 def _check_nifti(detection: Detection) -> None:

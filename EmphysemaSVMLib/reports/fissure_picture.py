@@ -1,36 +1,31 @@
-"""Each border between lobes, face on: where its fissure is seen, absent or cannot be told."""
+"""A lobe's boundary, face on: where its fissure is seen, absent or cannot be told."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
 from EmphysemaSVMLib.anatomy.borders import Border
 from EmphysemaSVMLib.anatomy.surface import NODE_MM
-from EmphysemaSVMLib.reports.table import fissure_title
+from EmphysemaSVMLib.measures.lobes import against
 
-_STATES = {"Seen": (0, 114, 178), "Absent: vessels cross": (213, 94, 0), "Cannot tell": (200,) * 3}
-_PANEL_PX, _MARGIN_PX, _PX_PER_MM = (320, 420), 30, 1.4
+STATES = {
+    "Seen": (0, 114, 178),
+    "Absent: vessels cross": (213, 94, 0),
+    "Cannot tell": (200, 200, 200),
+}
+_WIDTH_MM, _PX_PER_MM, _GAP_NODES = 190, 1.2, 2
 
 
-def fissure_picture(borders: Mapping[str, Border]) -> Image.Image:
-    """To one scale, with the back at the top and the patient's right on the left."""
-    width, height = _PANEL_PX
-    sheet = Image.new("RGB", (3 * width, height + 2 * _MARGIN_PX), "white")
-    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(16)
-    colours = np.array([(255, 255, 255), *_STATES.values()], np.uint8)
-    for index, (name, border) in enumerate(borders.items()):
-        view = Image.fromarray(colours[border.states[::-1]])
-        view = view.crop(Image.fromarray(border.states[::-1]).getbbox())
-        zoom = min(NODE_MM * _PX_PER_MM, width / view.width, height / view.height)
-        view = view.resize((round(view.width * zoom), round(view.height * zoom)))
-        middle = index * width + width // 2
-        sheet.paste(view, (middle - view.width // 2, _MARGIN_PX + (height - view.height) // 2))
-        draw.text((middle, _MARGIN_PX / 2), fissure_title(name), "black", font, "mm")
-    x, y = 10, height + _MARGIN_PX + 8
-    for title, colour in _STATES.items():
-        draw.rectangle((x, y, x + 14, y + 14), colour)
-        draw.text((x + 20, y - 2), title, "black", font)
-        x += 44 + round(font.getlength(title))
-    draw.text((x, y - 2), "The back is at the top. Not validated against readers.", "gray", font)
-    return sheet
+def boundary_picture(borders: Sequence[Border], lobes: Sequence[int]) -> Image.Image:
+    """Its parts lie one above the other, to one scale, each with the back at the top."""
+    parts = [Image.fromarray((own.states * against(own, lobes))[::-1]) for own in borders]
+    parts = [part.crop(box) for part in parts if (box := part.getbbox())]
+    width = max([round(_WIDTH_MM / NODE_MM), *(part.width for part in parts)])
+    sheet, top = Image.new("L", (width, sum(part.height + _GAP_NODES for part in parts) + 1)), 0
+    for part in parts:
+        sheet.paste(part, ((width - part.width) // 2, top))
+        top += part.height + _GAP_NODES
+    colours = np.array([(255, 255, 255), *STATES.values()], np.uint8)
+    size = [round(nodes * NODE_MM * _PX_PER_MM) for nodes in sheet.size]
+    return Image.fromarray(colours[np.array(sheet)]).resize(size)

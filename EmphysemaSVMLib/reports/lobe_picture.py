@@ -70,6 +70,23 @@ def shade(percent: float) -> Colour:
     return red, green, blue
 
 
+def caption(part: Part, percent: float) -> str:
+    return f"{part.short}\n{percent:.{0 if percent >= 9.95 else 1}f}%"
+
+
+def captioned_picture(percents: Mapping[str, float]) -> Image.Image:
+    """On white, with the captions that the panel shows as buttons."""
+    diagram = lobe_picture(percents)
+    picture = Image.new("RGB", diagram.size, "white")
+    picture.paste(diagram, mask=diagram)
+    draw, font = ImageDraw.Draw(picture, "RGBA"), ImageFont.load_default(22)
+    for part in (part for part in parts_for(percents) if part.title in percents):
+        x, y = np.multiply(part.centre, diagram.width / SIZE[0]).tolist()
+        draw.rounded_rectangle((x - 37, y - 28, x + 37, y + 28), 8, (255, 255, 255, 190))
+        draw.text((x, y), caption(part, percents[part.title]), "black", font, "mm", align="center")
+    return picture
+
+
 def lobe_picture(percents: Mapping[str, float]) -> Image.Image:
     """`percents` is by the regions' titles. Those left out are grey."""
     size = SIZE[0] * _SCALE, SIZE[1] * _SCALE

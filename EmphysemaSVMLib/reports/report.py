@@ -1,161 +1,155 @@
-"""One scan's report page."""
+"""One scan's report: a page with the answer, a page by lobe, and the rest folded away."""
 
-from PIL import Image
+from collections.abc import Iterator
 
-from EmphysemaSVMLib.core.version import __version__
+from EmphysemaSVMLib.core.classes import Colour, describe
 from EmphysemaSVMLib.detection import Detection
+from EmphysemaSVMLib.measures.findings import Findings
+from EmphysemaSVMLib.reports import provenance, table as tables
 from EmphysemaSVMLib.reports.charts import chart
-from EmphysemaSVMLib.reports.fissure_picture import fissure_picture
+from EmphysemaSVMLib.reports.fissure_picture import STATES, boundary_picture
 from EmphysemaSVMLib.reports.html import Markup, page, picture, table, tag
-from EmphysemaSVMLib.reports.overlay import lobe_views
+from EmphysemaSVMLib.reports.lobe_picture import captioned_picture
+from EmphysemaSVMLib.reports.overlay import key_slices
 from EmphysemaSVMLib.reports.profiles import PLOTS
-from EmphysemaSVMLib.reports.table import (
-    Cell,
-    bullae_table,
-    completeness_table,
-    differences_table,
-    grade_sentence,
-    headline,
-    holes_table,
-    lobe_sentences,
-    regional_table,
-    remarks,
-    subtype_table,
+from EmphysemaSVMLib.reports.sentences import grade_sentence, headline, lobe_sentences, remarks
+from EmphysemaSVMLib.reports.views import WINDOW_HU, axial, sagittals
+
+_KEY_PX, _SAGITTAL_PX = (520, 370), (300, 370)
+_BULLAE_IN_VIEW = 3
+_TERMS = (
+    "Emphysema is the share of lung with an emphysematous pattern: holes and the tissue between "
+    "them. Holes are the destroyed lung alone. LAA-950 is the share below -950 HU."
 )
-from EmphysemaSVMLib.scanner.slabs import SLAB_MM
+_STYLE = """
+h1 { font-size: 1.1em; color: #555 }
+p { margin: .3em 0 }
+.grade { font-size: 1.5em; font-weight: bold }
+.summary { display: grid; grid-template-columns: 14em 1fr; gap: 1.5em; align-items: center }
+figure { display: grid; grid-template-columns: 7em 1fr 1fr; gap: 3px; margin: 3px 0; min-height: 0 }
+figcaption { align-self: center; font-size: .9em }
+.views { display: grid; grid-template-columns: repeat(4, 1fr); gap: 3px }
+.lobes { table-layout: fixed }
+.lobes th:first-child { width: 31% }
+.lobes td { font-size: .9em; white-space: normal }
+details { border-top: 1px solid #ddd; padding: .3em 0; overflow-x: auto }
+summary { cursor: pointer }
+* { print-color-adjust: exact }
+@media print {
+  .first { display: flex; flex-direction: column; height: 248mm; break-after: page }
+  figure { flex: 1 1 0; grid-template: minmax(0, 1fr) / 7em auto auto; justify-content: start;
+    max-height: 58mm }
+  figure img { height: 100%; max-width: 82mm; object-fit: contain }
+  .views img { max-height: 44mm; justify-self: center }
+  .lobes img { max-height: 24mm }
+  .lobes th:first-child { width: 35% }
+  .lobes td { font-size: .8em }
+  details:not([open]) { display: none }
+}
+"""
 
-_PAPER = "Vasconcelos et al., IMAGAPP 2011, doi:10.5220/0003379301340139"
-_KERNELS = {"rbf": "an RBF", "linear": "a linear", "polynomial": "a polynomial"}
 
-
-def report(detection: Detection, overview: Image.Image, id: str = "") -> Markup:
-    findings = detection.findings
-    shares = subtype_table(findings)
-    subtypes = [tag("h2", "Subtypes"), table(*shares, class_="figures")] if shares else []
-    bullae = [tag("h2", "Bullae over 1 cm"), table(*bullae_table(findings), class_="figures")]
-    bullae = bullae if findings.bullae else []
+def report(detection: Detection, id: str = "") -> Markup:
     return page(
         "EmphysemaSVM report",
-        tag("h1", f"Emphysema report: {id}" if id else "Emphysema report"),
-        tag("p", tag("strong", grade_sentence(findings)), class_="lead"),
-        tag("p", findings.grade.note, class_="note"),
-        tag("p", headline(findings), class_="lead"),
-        *(tag("p", remark, class_="remark") for remark in remarks(findings)),
-        picture(overview, "Axial and coronal views of the CT with the emphysema outlined"),
-        tag("h2", "Regions"),
-        table(*regional_table(findings), class_="figures"),
-        tag(
-            "p",
-            "Emphysema (%) is the share of lung with an emphysematous pattern, lesions and the "
-            "tissue between them. Holes (%) is the lesions alone. Neither is LAA-950. "
-            "For research, not diagnosis.",
-            class_="note",
-        ),
-        *_lobes(detection),
-        *subtypes,
-        tag("h2", "Holes, by diameter"),
-        table(*holes_table(findings), class_="figures"),
-        *bullae,
-        tag("h2", "Distribution"),
-        tag("div", *(chart(plot, detection) for plot in PLOTS.values()), class_="pair"),
-        tag("h2", "Harmonising"),
-        _harmonising(detection),
-        tag("h2", "Scan and model"),
-        table([], _facts(detection), class_="words"),
-        tag("h2", "Methods"),
-        tag("p", methods(detection)),
-        *(tag("p", credit, class_="note") for credit in detection.model.card.get("credits", ())),
+        tag("style", Markup(_STYLE)),
+        tag("section", *_answer(detection, id), class_="first"),
+        tag("section", *_by_lobe(detection)),
+        *(tag("details", tag("summary", title), *parts) for title, parts in _folded(detection)),
     )
 
 
-def _lobes(detection: Detection) -> list[Markup]:
+def _answer(detection: Detection, id: str) -> Iterator[Markup]:
     findings = detection.findings
-    parts = [tag("h2", "Lobes"), tag("p", " ".join(lobe_sentences(findings)) or "From the mask.")]
-    if findings.lobes:
-        parts.append(
-            picture(lobe_views(detection), "Sagittal views, with the lobes' borders in yellow")
+    yield tag("h1", f"Emphysema report: {id}" if id else "Emphysema report")
+    yield tag("p", grade_sentence(findings), class_="grade")
+    yield tag("p", headline(findings), class_="lead")
+    yield tag("p", f"{findings.grade.note} For research, not diagnosis.", class_="note")
+    yield from (tag("p", remark, class_="remark") for remark in remarks(findings))
+    header, rows = tables.main_table(findings)
+    percents = {
+        str(title).removesuffix(tables.UNCERTAIN): share
+        for title, share, *_ in rows
+        if isinstance(share, float)
+    }
+    diagram = picture(captioned_picture(percents), "The lungs, shaded by their emphysema")
+    yield tag("div", diagram, table(header, rows, class_="figures"), class_="summary")
+    yield tag("p", _TERMS, class_="note")
+    for index in key_slices(detection):
+        view, count = axial(detection, index), len(detection.scan.hu)
+        yield tag(
+            "figure",
+            tag("figcaption", tag("b", f"Slice {count - index}"), tag("br"), f"of {count}"),
+            picture(view.draw(_KEY_PX), "The slice in a lung window"),
+            picture(view.draw(_KEY_PX, emphysema=True), "The same, with its emphysema outlined"),
         )
-    if findings.fissures:
-        about = "Each border between lobes, coloured by whether its fissure is seen"
-        parts.append(picture(fissure_picture(detection.anatomy.fissures), about))
-        parts.append(table(*completeness_table(findings), class_="figures"))
-    header, rows = differences_table(findings)
-    return parts + [table(header, rows, class_="figures")] * bool(rows)
+    tissues = (describe(name, label) for label, name in enumerate(findings.classes[1:], 2))
+    about = "Slices count from the head end. Window: {} to {} HU.".format(*WINDOW_HU)
+    yield _legend({tissue.title: tissue.colour for tissue in tissues}, about)
 
 
-def _harmonising(detection: Detection) -> Markup:
-    measured, applied = detection.emphysema.measured, detection.emphysema.adjustments
-    if not measured:
-        return tag("p", "None: this model was trained without it.")
-
-    def seen(value: float | None, form: str) -> str:
-        return "could not be measured" if value is None else form.format(value)
-
-    method = detection.model.method
-    slabs = "none"
-    if applied.contrast_gain > 1:
-        slabs = f"contrast × {applied.contrast_gain:.2f}"
-    elif len(detection.scan.hu) > 1 and detection.scan.grid.spacing_mm[0] < SLAB_MM:
-        slabs = f"averaged to {SLAB_MM:g} mm"
-    pixels = " × ".join(f"{step:.3g}" for step in detection.scan.grid.spacing)
-    smoothing = f"σ = {applied.smoothing_mm:.2f} mm"
-    removed = f"{applied.noise_removed_hu:.1f} HU removed"
-    rows = [
-        [
-            "Air",
-            seen(measured.air_hu, f"{{:.0f}} HU, {measured.air_from}"),
-            f"HU × {applied.hu_scale:.3f}",
-        ],
-        ["CT kernel blur", seen(measured.blur_mm2, "{:.2f} mm²"), smoothing],
-        ["Noise", seen(measured.noise_hu, "{:.1f} HU"), removed],
-        ["Slice thickness", seen(measured.thickness_mm, "{:g} mm"), slabs],
-        ["Voxel size", f"{pixels} mm", f"pixels of {method.pixel_mm:.3g} mm"],
-    ]
-    return table(["", "Measured", "Applied"], rows, class_="words")
+def _by_lobe(detection: Detection) -> Iterator[Markup]:
+    findings = detection.findings
+    yield tag("h2", "By lobe")
+    if findings.lobes:
+        yield _lobes_table(findings)
+    if findings.boundaries:
+        yield _legend(STATES, "Each boundary is shown face on, with the back at the top.")
+    yield tag("p", " ".join(lobe_sentences(findings)))
+    if findings.lobes:
+        views = sagittals(detection, (0.25, 0.45))
+        about = {False: "A sagittal view", True: "The same, with the lobes' borders"}
+        pictures = (
+            picture(view.draw(_SAGITTAL_PX, lobes=drawn), alt)
+            for view in views
+            for drawn, alt in about.items()
+        )
+        yield tag("div", *pictures, class_="views")
+        yield tag("p", "The front is on the left. The lobes' borders are yellow.", class_="note")
+    header, rows = tables.bullae_table(findings)
+    if rows:
+        yield table(header, rows[:_BULLAE_IN_VIEW], class_="figures")
+    if len(rows) > _BULLAE_IN_VIEW:
+        yield tag("p", f"These are the largest of {len(rows)} bullae.", class_="note")
 
 
-def _facts(detection: Detection) -> list[list[Cell]]:
-    acquisition, model, found = detection.scan.acquisition, detection.model, detection.emphysema
-    svm = model.detector.parameters | {"support vectors": len(model.detector.support_vectors)}
-    parameters = (f"{k} {v if isinstance(v, str) else format(v, '.4g')}" for k, v in svm.items())
-    return [
-        ["Scanner", acquisition.scanner],
-        ["CT kernel", acquisition.ct_kernel],
-        ["Model", f"{model.name} ({model.fingerprint})"],
-        ["SVM", ", ".join(parameters)],
-        ["Settings", f"sensitivity {found.sensitivity:g}, overlap {found.overlap:g}"],
-    ]
+def _lobes_table(findings: Findings) -> Markup:
+    """With a column for each lobe, and without the rows that say nothing."""
+    header, rows = tables.lobes_table(findings)
+    titles, *lines = map(list, zip(header, *rows, strict=True))
+    lines = [line for line in lines if {*map(tables.cell_text, line[1:])} - {"0.0", "-"}]
+    if findings.boundaries:
+        pictures = (
+            picture(boundary_picture(findings.borders_of(name), findings.labels_of(name)), title)
+            for name, title in zip(findings.targets, map(str, titles[1:]), strict=True)
+        )
+        lines.append(["Boundary", *pictures])
+    return table(["", *map(str, titles[1:])], lines, class_="figures lobes")
 
 
-def methods(detection: Detection) -> str:
-    """A paragraph to cite, true of this run's model and settings."""
-    model, method, found = detection.model, detection.model.method, detection.emphysema
-    lungs = "given by a mask" if detection.anatomy.from_user else "segmented automatically"
-    spots = (
-        "A further support vector machine judged each dark spot by the rings around it. Its odds "
-        "were among the tiles' features, and a spot was counted too where both it and the tiles "
-        "on it were above the same threshold. "
-    ) * bool(model.spotter)
-    if detection.anatomy.chest:
-        lungs += ", and divided into lobes by a shape model, the fissures and the lobar bronchi"
-        lungs += ", through points that the user placed" * bool(detection.anatomy.mended)
-    origin = {
-        "refined": " The model was refined by the user, on examples that they painted.",
-        "trained": " The model was trained by the user, on their own examples.",
-    }.get(model.origin, "")
-    edited = " The labels were then corrected by the user." * bool(detection.findings.correction)
-    harmonised = "harmonised for air value, CT kernel, noise and slice thickness, and "
-    return (
-        f"Emphysema was quantified with EmphysemaSVM {__version__} (model "
-        f"{model.fingerprint}), after {_PAPER}. The lungs were {lungs}. Axial images were "
-        f"{harmonised if method.harmonise else ''}resampled to {method.pixel_mm:.3g} mm. "
-        f"Tiles of {method.tile_px} × {method.tile_px} pixels, overlapping by "
-        f"{found.overlap:.0%}, were described by texture features "
-        f"({', '.join(method.numbered_sets)}) and classified by a support vector machine with "
-        f"{_KERNELS[model.detector.kernel.name]} kernel. Calibrated probabilities were averaged "
-        "over neighbouring tiles and interpolated to each lung voxel, and voxels above "
-        f"{1 - found.sensitivity:.2f} were counted as emphysema. {spots}"
-        "LAA-950, LAA-910 and Perc15 "
-        "were computed on the original Hounsfield units."
-        f"{origin}{edited}"
+def _folded(detection: Detection) -> Iterator[tuple[str, list[Markup]]]:
+    findings = detection.findings
+    for title, own in {
+        "Every figure, with the thirds": tables.regional_table(findings),
+        "Subtypes by region": tables.without_zeros(tables.subtype_table(findings)),
+        "Holes, by diameter": tables.without_zeros(tables.holes_table(findings)),
+        "Fissures": tables.fissures_table(findings),
+        "Every bulla": len(findings.bullae) > _BULLAE_IN_VIEW and tables.bullae_table(findings),
+    }.items():
+        if own and own[1]:
+            yield title, [table(*own, class_="figures")]
+    charts = (chart(plot, detection) for plot in PLOTS.values())
+    yield "Distribution", [tag("div", *charts, class_="pair")]
+    yield "Harmonising", [provenance.harmonising(detection)]
+    yield "Scan and model", [table([], provenance.facts(detection), class_="words")]
+    notes = (tag("p", own, class_="note") for own in detection.model.card.get("credits", ()))
+    yield "Methods", [tag("p", provenance.methods(detection)), *notes]
+
+
+def _legend(colours: dict[str, Colour], about: str) -> Markup:
+    keys = (
+        part
+        for title, colour in colours.items()
+        for part in (tag("span", "■ ", style=f"color: rgb{colour}"), f"{title}. ")
     )
+    return tag("p", *keys, about, class_="note")

@@ -4,18 +4,14 @@ from collections.abc import Sequence
 
 from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.anatomy.user_lobes import lobe_title
-from EmphysemaSVMLib.core.classes import CENTRILOBULAR, PANLOBULAR, PARASEPTAL
 from EmphysemaSVMLib.measures.bullae import Bulla
-from EmphysemaSVMLib.measures.correction import UserCorrection
 from EmphysemaSVMLib.measures.figures import Figures
 from EmphysemaSVMLib.measures.findings import Findings
-from EmphysemaSVMLib.measures.grade import NONE
 from EmphysemaSVMLib.measures.holes import SIZES_MM
+from EmphysemaSVMLib.measures.lobes import Completeness
 
 Cell = str | float | None
 Table = tuple[list[str], list[list[Cell]]]
-
-_MAX_NAMED = 8
 
 REGION, BORDER, UNCERTAIN = "Region", "Border", " (uncertain)"
 COLUMNS = {
@@ -24,11 +20,20 @@ COLUMNS = {
     "volume_ml": "Volume (mL)",
     "emphysema_ml": "Emphysema (mL)",
     "laa950_percent": "LAA-950 (%)",
+    "laa920_percent": "LAA-920 (%)",
     "laa910_percent": "LAA-910 (%)",
     "perc15_hu": "Perc15 (HU)",
     "mean_hu": "Mean (HU)",
     "harmonised_laa950_percent": "Harmonised LAA-950 (%)",
     "harmonised_perc15_hu": "Harmonised Perc15 (HU)",
+}
+MAIN = ("emphysema_percent", "holes_percent", "laa950_percent", "volume_ml")
+BULLAE_HEADER = ["Bulla in", "Width (mm)", "Volume (mL)", "Slice"]
+_SHARES = {
+    "Seen (%)": "visible_percent",
+    "Absent (%)": "absent_percent",
+    "Cannot tell (%)": "cannot_tell_percent",
+    "Complete (%, not validated)": "completeness_percent",
 }
 
 
@@ -43,7 +48,7 @@ def fissure_title(name: str) -> str:
 
 
 def _lobe(name: str, findings: Findings) -> str:
-    return lobe_title(name) + UNCERTAIN * (name in findings.anatomy.uncertain_lobes)
+    return lobe_title(name) + UNCERTAIN * findings.is_uncertain(name)
 
 
 def _titled(findings: Findings) -> list[tuple[str, Figures]]:
@@ -56,6 +61,14 @@ def _titled(findings: Findings) -> list[tuple[str, Figures]]:
 def regional_table(findings: Findings, figures: Sequence[str] = (*COLUMNS,)) -> Table:
     rows = [[title, *(getattr(of, name) for name in figures)] for title, of in _titled(findings)]
     return [REGION, *(COLUMNS[name] for name in figures)], rows
+
+
+def main_table(findings: Findings) -> Table:
+    """The lobes and then the lungs or, without lobes, the lungs and then their thirds."""
+    header, rows = regional_table(findings, MAIN)
+    lungs, lobes = 1 + len(SIDES), len(findings.lobes)
+    thirds = [row for row in rows[lungs:] if not lobes and row[-1]]
+    return header, [*rows[lungs : lungs + lobes], *rows[:lungs], *thirds]
 
 
 def subtype_table(findings: Findings) -> Table | None:
@@ -83,101 +96,36 @@ def full_table(findings: Findings) -> Table:
     ]
 
 
-def headline(findings: Findings) -> str:
-    both, right, left = (
-        "not given" if findings.regions[name].volume_ml is None
-        else "not found" if (share := findings.regions[name].emphysema_percent) is None
-        else f"{share:.1f}%"
-        for name in ("both", "right", "left")
-    )  # fmt: skip
-    prefix = "Synthetic phantom: " if findings.synthetic else ""
-    return f"{prefix}{both} of the lungs show an emphysema pattern (right {right}, left {left})."
-
-
-def grade_sentence(findings: Findings) -> str:
-    """The grade, and the bullae."""
-    grade, bullae = findings.grade, _bullae_sentence(findings)
-    if grade.why_no_grade:
-        return f"No grade, since {grade.why_no_grade}. {bullae}".strip()
-    seen = [
-        own.replace("_", " ") + f" {kind}" * (kind in findings.classes)
-        for kind in (PANLOBULAR, CENTRILOBULAR, PARASEPTAL)
-        if (own := getattr(grade, kind)) not in (NONE, None)
-    ]
-    if not seen:
-        partial = any(flag.code == "lungs_cut_off" for flag in findings.flags)
-        return bullae or f"No emphysema{' in view' * partial}."
-    where = {None: "", "diffuse": ", diffuse"}.get(
-        grade.predominance, f", {grade.predominance}-predominant"
-    )
-    return f"{' and '.join(seen).capitalize()} emphysema{where}. {bullae}".strip()
-
-
-def _bullae_sentence(findings: Findings) -> str:
-    if not (bullae := findings.bullae):
-        return ""
-    place = _place(bullae[0], findings)
-    where = f" in the {place if bullae[0].lobe == place else place.lower()}" if place else ""
-    largest = f"{bullae[0].diameter_mm / 10:.1f} cm{where}."
-    return (
-        f"A bulla of {largest}"
-        if len(bullae) == 1
-        else f"{len(bullae)} bullae, the largest {largest}"
-    )
-
-
-def _place(bulla: Bulla, findings: Findings) -> str | None:
+def place_of(bulla: Bulla, findings: Findings) -> str | None:
     return _lobe(bulla.lobe, findings) if bulla.lobe else bulla.side and region_title(bulla.side)
 
 
-def differences_table(findings: Findings) -> Table:
-    rows: list[list[Cell]] = [
-        [
+def lobes_table(findings: Findings) -> Table:
+    """What a team that plans lung reduction reads of each lobe."""
+    shown = "volume_ml", "emphysema_percent", *(f"laa{hu}_percent" for hu in (910, 920, 950))
+    differences = findings.differences
+    rows: list[list[Cell]] = []
+    for name, figures in findings.targets.items():
+        apart = differences[name]
+        rows.append([
             _lobe(name, findings),
-            _lobe(own.neighbour, findings),
-            own.emphysema_difference,
-            own.laa950_difference,
-        ]
-        for name, own in findings.differences.items()
-        if own.neighbour
-    ]
-    return ["Lobe", "Less its neighbour", "Emphysema (points)", "LAA-950 (points)"], rows
+            *(getattr(figures, key) for key in shown),
+            lobe_title(apart.neighbour) if apart.neighbour else None,
+            *(getattr(apart, key.replace("_percent", "_difference")) for key in shown[1:]),
+            *_shares(findings.boundaries.get(name)),
+        ])  # fmt: skip
+    header = [REGION, *(COLUMNS[key] for key in shown), "Neighbour"]
+    header += [COLUMNS[key].replace("(%)", "minus neighbour's (points)") for key in shown[1:]]
+    return [*header, *(f"Boundary {own.lower()}" for own in _SHARES)], rows
 
 
-def lobe_sentences(findings: Findings) -> list[str]:
-    """How much of each fissure there is, or why there are no lobes."""
-    if why := findings.anatomy.why_no_lobes:
-        return [f"There are no lobes, since {why}."]
-    reasons = dict.fromkeys(own.why_no_completeness for own in findings.fissures.values())
-    why = " or ".join(filter(None, reasons))
-    return [
-        f"{fissure_title(name)}: "
-        + "through your points; " * (name in findings.anatomy.mended)
-        + "border estimated; " * own.estimated
-        + (
-            f"{own.visible_percent:.0f}% visible."
-            if own.completeness_percent is None
-            else f"{own.completeness_percent:.0f}% complete (not validated)."
-        )
-        for name, own in findings.fissures.items()
-    ] + [f"No completeness, since {why}."] * bool(why)
+def fissures_table(findings: Findings) -> Table:
+    rows = [[fissure_title(name), *_shares(own)] for name, own in findings.fissures.items()]
+    return [BORDER, *_SHARES], rows
 
 
-def completeness_table(findings: Findings) -> Table:
-    """Of each fissure, and of each lobe's own boundary."""
-    titled = [(fissure_title(name), own) for name, own in findings.fissures.items()]
-    titled += [(_lobe(name, findings), own) for name, own in findings.boundaries.items()]
-    header = ["Border", "Seen (%)", "Absent (%)", "Cannot tell (%)", "Complete (%, not validated)"]
-    return header, [
-        [
-            title,
-            own.visible_percent,
-            own.absent_percent,
-            own.cannot_tell_percent,
-            own.completeness_percent,
-        ]
-        for title, own in titled
-    ]
+def _shares(own: Completeness | None) -> list[Cell]:
+    return [getattr(own, key) if own else None for key in _SHARES.values()]
 
 
 def holes_table(findings: Findings) -> Table:
@@ -192,34 +140,19 @@ def holes_table(findings: Findings) -> Table:
 
 def bullae_table(findings: Findings) -> Table:
     rows: list[list[Cell]] = [
-        [_place(bulla, findings), bulla.diameter_mm, bulla.volume_ml, *bulla.centre_lps_mm]
+        [place_of(bulla, findings), bulla.diameter_mm, bulla.volume_ml, str(bulla.slice)]
         for bulla in findings.bullae
     ]
-    return ["Place", "Width (mm)", "Volume (mL)", "Left (mm)", "Back (mm)", "Up (mm)"], rows
+    return BULLAE_HEADER, rows
 
 
-def remarks(findings: Findings) -> list[str]:
-    """What a reader must know beside the figures."""
-    left_out, lines = findings.anatomy.left_out, [flag.message for flag in findings.flags]
-    if changed := findings.correction:
-        lines.insert(0, _correction_sentence(changed))
-    named, more = left_out[:_MAX_NAMED], len(left_out) - _MAX_NAMED
-    listed = ", ".join(named) + (f" and {more} more" if more > 0 else "")
-    return lines + [f"Left out of the lung mask, as not lung: {listed}."] * bool(named)
-
-
-def _correction_sentence(changed: UserCorrection) -> str:
-    parts = [
-        f"{changed.added_ml:.1f} mL of emphysema added",
-        f"{changed.removed_ml:.1f} mL removed",
-    ]
-    if changed.lung_removed_ml:
-        parts.append(f"{changed.lung_removed_ml:.1f} mL of lung removed")
-    if changed.outside_lungs_ml:
-        parts.append(f"{changed.outside_lungs_ml:.1f} mL outside the lungs not counted")
-    parts += [f'"{name}" not counted' for name in changed.ignored_segments[:_MAX_NAMED]]
-    before = cell_text(changed.emphysema_percent_before)
-    return f"Corrected by the user: {', '.join(parts)}. The model had found {before}%."
+def without_zeros(table: Table | None) -> Table | None:
+    """Without the rows and columns that would show only zeros. None if nothing is left."""
+    header, rows = table or ([], [])
+    shown = [[cell_text(cell) not in ("0", "0.0", "-") for cell in row] for row in rows]
+    columns = [k for k in range(len(header)) if k == 0 or any(own[k] for own in shown)]
+    kept = [row for row, own in zip(rows, shown, strict=True) if any(own[1:])]
+    return ([header[k] for k in columns], [[r[k] for k in columns] for r in kept]) if kept else None
 
 
 def cell_text(cell: Cell, number: str = "{:.1f}") -> str:

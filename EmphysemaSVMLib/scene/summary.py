@@ -5,13 +5,8 @@ from dataclasses import asdict, dataclass, field, fields
 
 from EmphysemaSVMLib.core import defaults
 from EmphysemaSVMLib.detection import Detection
-from EmphysemaSVMLib.reports.table import (
-    Cell,
-    bullae_table,
-    grade_sentence,
-    lobe_sentences,
-    remarks,
-)
+from EmphysemaSVMLib.reports.sentences import grade_sentence, lobe_sentences, remarks
+from EmphysemaSVMLib.reports.table import Cell, bullae_table, lobes_table
 from EmphysemaSVMLib.scanner.harmonising import AIR_HU
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.nodes import Node
@@ -32,29 +27,33 @@ class Summary:
     fissures: list[str] = field(default_factory=list)
     places: dict[str, Position] = field(default_factory=dict)
     bullae: list[list[Cell]] = field(default_factory=list)
-    """The lobe, width and volume of each."""
+    """The lobe, width, volume and slice of each. Release 0.2.0 saved no slice."""
     bulla_places: list[Position] = field(default_factory=list)
     narrow_window_hu: list[float] | None = None
     corrected: bool = False
     model_fingerprint: str = ""
     sensitivity: float = defaults.SENSITIVITY
     overlap: float = defaults.OVERLAP
+    by_lobe: list[list[Cell]] = field(default_factory=list)
+    """A header, and then the rows of the report's table by lobe."""
 
 
 def write_summary(table: Node, detection: Detection, slices: Slices) -> None:
     findings = detection.findings
+    header, rows = lobes_table(findings)
     summary = Summary(
         grade_sentence(findings),
         remarks(findings),
         lobe_sentences(findings),
         worst_places(detection, slices),
-        [row[:3] for row in bullae_table(findings)[1]],
+        bullae_table(findings)[1],
         bulla_places(detection, slices),
         _narrow_window_hu(detection),
         findings.correction is not None,
         detection.model.fingerprint,
         detection.emphysema.sensitivity,
         detection.emphysema.overlap,
+        [[*header], *rows] if rows else [],
     )
     table.SetAttribute(_KEY, json.dumps(asdict(summary)))
 

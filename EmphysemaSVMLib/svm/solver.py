@@ -6,7 +6,6 @@ the optimality (KKT) conditions are checked on the rest, so the optimum is the w
 
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -34,24 +33,12 @@ class Solution:
 
 @cache
 def _svc() -> Any:
-    """SVC, without its check of our own labels: that holds the GIL for as long as a small fit."""
+    """It is imported on first use, since detecting needs no scikit-learn."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import SVC
 
-    # Solution.converged reports this. The filter is global: catch_warnings() is not thread-safe.
+    # Solution.converged carries this instead. catch_warnings() is not safe across threads.
     warnings.filterwarnings("ignore", "Solver terminated early", ConvergenceWarning)
-
-    class BareSVC(SVC):
-        def _validate_targets(self, y: Mask) -> Floats:
-            self.classes_, self.class_weight_ = np.arange(2), np.ones(2)
-            return y.astype(float)
-
-    # The method is private, so a release in which it means something else gets the public class.
-    points, positive = np.array([[0.0], [1], [3], [4]]), np.arange(4) > 1
-    with suppress(AttributeError, TypeError, ValueError):
-        ours, theirs = (kind().fit(points, positive).dual_coef_ for kind in (BareSVC, SVC))
-        if np.array_equal(ours, theirs):
-            return BareSVC
     return SVC
 
 

@@ -12,7 +12,7 @@ from EmphysemaSVMLib.core.progress import silent
 from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.measures.densitometry import histogram, percent_below
 from EmphysemaSVMLib.reports import overlay
-from EmphysemaSVMLib.reports.table import grade_sentence
+from EmphysemaSVMLib.reports.sentences import grade_sentence
 from Testing.Benchmarks import perturbations as altered
 from Testing.Benchmarks.pictures import patient_sheet
 from Testing.real_data import CLEAN_SCANS, readings

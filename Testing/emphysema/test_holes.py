@@ -6,7 +6,7 @@ import SimpleITK as sitk
 
 from EmphysemaSVMLib import detect, load_model, read_ct
 from EmphysemaSVMLib.core.morphology import largest_piece
-from EmphysemaSVMLib.reports.table import grade_sentence
+from EmphysemaSVMLib.reports.sentences import grade_sentence
 from Testing import odd_chests as odd
 from Testing.Benchmarks.insertions import insert_cysts
 from Testing.Benchmarks.perturbations import tissue_lost

@@ -5,7 +5,7 @@ import pytest
 
 from EmphysemaSVMLib import chest_phantom, detect, load_model
 from EmphysemaSVMLib.measures.grade import HoleList, grade
-from EmphysemaSVMLib.reports.table import grade_sentence
+from EmphysemaSVMLib.reports.sentences import grade_sentence
 from Testing.Benchmarks.whole_scans import grades
 from Testing.real_data import ROOT
 

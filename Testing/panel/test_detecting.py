@@ -6,7 +6,7 @@ import slicer.util
 
 from EmphysemaSVMLib.emphysema.model import bundled_model
 from EmphysemaSVMLib.reports.export import RESULTS
-from EmphysemaSVMLib.reports.table import headline
+from EmphysemaSVMLib.reports.sentences import headline
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.nodes import find_output, segments_of
 from Testing.panel.driving import (
@@ -154,7 +154,9 @@ def test_export_asks_before_replacing_and_copy_fills_the_clipboard(ui, detected,
     assert files[0].read_text() == "mine" and RESULTS in str(user.messages[-1])
     click(ui.copyButton)
     rows = slicer.app.clipboard().text().splitlines()
-    assert len(rows) == 1 + find_output(detected, nodes.TABLE).GetNumberOfRows()
+    assert rows.index("") == 1 + find_output(detected, nodes.TABLE).GetNumberOfRows()
+    assert ui.headlineLabel.text in rows and any(row.startswith(ui.gradeLabel.text) for row in rows)
+    assert {*ui.flagsLabel.text.splitlines()} <= {*rows}
 
 
 def test_overlay_surface_and_plots(ui, detected, user):

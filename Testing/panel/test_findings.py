@@ -9,7 +9,8 @@ from EmphysemaSVMLib import chest_phantom, detect
 from EmphysemaSVMLib.anatomy.user_lobes import lobe_title
 from EmphysemaSVMLib.core.grid import on_grid
 from EmphysemaSVMLib.reports.lobe_picture import SIZE, lobe_picture, parts_for, shade
-from EmphysemaSVMLib.reports.table import grade_sentence, region_title
+from EmphysemaSVMLib.reports.sentences import grade_sentence
+from EmphysemaSVMLib.reports.table import region_title
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.images import image_from_segment
 from Testing.desktop.pythonqt import unwrap
@@ -59,11 +60,14 @@ def test_the_grade_leads_and_every_table_fits_480_pixels(ui, shown, chest):
     window.setFixedSize(480, 1400)
     window.setFont(QtGui.QFont("DejaVu Sans", 9))  # the offscreen default is a third larger
     assert ui.gradeLabel.text == grade_sentence(chest[1].findings)
-    lobes = [f"{lobe_title(name)} (?)" for name in LOBES]  # The phantom has no fissures.
+    lobes = [f"{lobe_title(name)} (uncertain)" for name in LOBES]  # The phantom has no fissures.
     assert regions(ui) == [*lobes, "Both lungs", "Right lung", "Left lung"]
     assert "LAA-950\n(%)" in headings(ui.resultsView)
     click(ui.thirdsCheck)
     assert regions(ui)[-1] == "Left lower third"
+    choose(ui.figuresCombo, "By lobe")
+    assert regions(ui)[2] == "Right upper and middle lobes"
+    assert "LAA-920 (%)" in headings(ui.resultsView)
     seen = set()
     for index in range(ui.figuresCombo.count):
         ui.figuresCombo.currentIndex = index

@@ -75,16 +75,3 @@ def test_raising_from_the_checkpoint_cancels():
 
     with pytest.raises(InterruptedError):
         solve_path(*problem(Kernel("linear")), [np.ones(N)], checkpoint)
-
-
-def test_a_scikit_learn_whose_private_method_has_changed_gets_the_public_class(monkeypatch):
-    original, fit = SVC._validate_targets, SVC.fit
-
-    def newer_fit(self, x, y):
-        self._validate_targets(y, "a new argument")
-        return fit(self, x, y)
-
-    assert solver._svc.__wrapped__() is not SVC
-    monkeypatch.setattr(SVC, "_validate_targets", lambda self, y, *_: original(self, y))
-    monkeypatch.setattr(SVC, "fit", newer_fit)
-    assert solver._svc.__wrapped__() is SVC
