@@ -64,7 +64,11 @@ class Anatomy:
 
     @property
     def airways(self) -> Mask:
-        return np.zeros(self.sides.shape, bool) if self.bronchi is None else self.bronchi > 0
+        airways = np.zeros(self.sides.shape, bool)
+        for index, labels in enumerate(() if self.bronchi is None else self.bronchi):
+            # Writing only the airways spares the memory of pages that have none.
+            airways[index].flat[np.flatnonzero(labels > 0)] = True
+        return airways
 
     def within(self, lungs: Mask, by: str = "labels") -> "Anatomy":
         """The anatomy cut down to `lungs`. It loses our lobes if much of the lungs is gone."""

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -20,7 +21,7 @@ from EmphysemaSVMLib.cli import (
 )
 from EmphysemaSVMLib.cli.terminal import in_options
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
-from EmphysemaSVMLib.core.memory import memory_explained
+from EmphysemaSVMLib.core.memory import LEAN_NUMPY, memory_explained
 from EmphysemaSVMLib.core.version import __version__
 
 _COMMANDS = (demo, detect, measure, pair, batch, train, compare, evaluate, features, model)
@@ -39,6 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.configure(command)
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
+    os.environ.update(LEAN_NUMPY | dict(os.environ))
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it has no σ
         sys.stdout.reconfigure(errors="backslashreplace")
     # A scheduler's stop must clear up as Ctrl+C does: temporary folders hold a patient's images.

@@ -21,6 +21,7 @@ from queue import SimpleQueue
 
 from EmphysemaSVMLib.cohort.job import Choices
 from EmphysemaSVMLib.cohort.store import Slot
+from EmphysemaSVMLib.core.memory import LEAN_NUMPY
 from EmphysemaSVMLib.core.progress import HEARTBEAT_S, THREADS_VARIABLE, Progress, allowed_cores
 from EmphysemaSVMLib.io.files import explained
 
@@ -29,7 +30,6 @@ _THREAD_LIMITS = (
     "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
     "MKL_NUM_THREADS",
     "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
 
@@ -93,7 +93,7 @@ class Worker:
 
     def _start(self) -> "subprocess.Popen[bytes]":
         paths = [str(Path(__file__).resolve().parents[2]), os.environ.get("PYTHONPATH")]
-        environment = os.environ | dict.fromkeys(_THREAD_LIMITS, str(self._threads))
+        environment = os.environ | dict.fromkeys(_THREAD_LIMITS, str(self._threads)) | LEAN_NUMPY
         environment |= {"PYTHONPATH": os.pathsep.join(filter(None, paths)), "PYTHONSAFEPATH": "1"}
         with explained("start", Path(sys.executable)):
             self._temporary = tempfile.mkdtemp(prefix="emphysema-svm-")

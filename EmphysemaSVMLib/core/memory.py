@@ -1,10 +1,15 @@
-"""Running out of memory, as NumPy and ITK each report it."""
+"""Sparing memory, and running out of it as NumPy and ITK each report it."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+
+# Our own threads fill the cores, and idle BLAS threads spin. Huge pages would make the empty parts
+# of a labelmap take up memory.
+LEAN_NUMPY = {"OPENBLAS_NUM_THREADS": "1", "NUMPY_MADVISE_HUGEPAGE": "0"}
+"""The environment for a process of our own. It must be set before NumPy is imported."""
 
 _FAILED_ALLOCATION = re.compile("Failed to allocate memory|bad.alloc")
 

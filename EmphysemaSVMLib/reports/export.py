@@ -2,8 +2,7 @@
 
 import gzip
 import os
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -93,28 +92,12 @@ def write_results(
     if nifti:
         _check_nifti(detection)
     with staged(folder, last=RESULTS) as scratch:
-        anatomy, found = detection.anatomy, detection.emphysema
-        arrays = {
-            "labels": found.labels, "lungs": anatomy.sides, "lobes": anatomy.lobes,
-            "airways": anatomy.airways, "holes": found.holes,
-        }  # fmt: skip
-
-        def write(name: str) -> None:
-            """Each image is let go once written: together they are several times the CT."""
-            if (array := arrays[name]) is not None:
-                _write_labels(detection.scan.grid.to_image(array.view("u1")), scratch / name, nifti)
-
-        def write_segments(stem: str, labels: Array, styles: dict[int, Style]) -> None:
-            image = as_segments(detection.scan.grid.to_image(labels), styles)
-            write_image(image, scratch / f"{stem}.seg.nrrd")
-
         extra = {"id": id or None} | ({} if laa_hu is None else {"laa_mask_hu": laa_hu})
         results = detection.results | extra
         together(
+            lambda: _write_labelmaps(detection, scratch, nifti),
             lambda: (scratch / REPORT).write_text(report(detection, id), encoding="utf-8"),
             lambda: overview(detection).save(scratch / "overlay.png", compress_level=1),
-            *(partial(write_segments, *each) for each in _segmentations(detection)),
-            *(partial(write, name) for name in arrays),
         )
         if probability:
             _write_labels(detection.probability, scratch / "probability", nifti)
@@ -164,20 +147,34 @@ def _check_nifti(detection: Detection) -> None:
 
 
 def as_segments(image: sitk.Image, styles: dict[int, Style]) -> sitk.Image:
-    """With the header that gives its labels names and colours in Slicer."""
+    """Give a 3D image, in place, the header that names and colours its labels in Slicer."""
     # Slicer's segmentations are always 3D.
-    image = sitk.JoinSeries([image]) if image.GetDimension() == 2 else sitk.Image(image)
+    image = sitk.JoinSeries([image]) if image.GetDimension() == 2 else image
     for key, value in nrrd_fields(styles, image.GetSize()).items():
         image.SetMetaData(key, value)
     return image
 
 
-def _segmentations(detection: Detection) -> Iterator[tuple[str, Array, dict[int, Style]]]:
-    """Each file of named segments, with its labels and their styles."""
-    anatomy = detection.anatomy
-    yield "emphysema", detection.emphysema.labels, class_styles(detection)
-    if anatomy.lobes is not None and (styles := lobe_styles(detection)):
-        yield "lobes", anatomy.lobes, styles
-    if anatomy.bronchi is not None and (found := anatomy.bronchi_found):
-        names = enumerate(bronchi.NAMES, 1)
-        yield "bronchi", anatomy.bronchi, {k: bronchus_style(n, k) for k, n in names if n in found}
+def _write_labelmaps(detection: Detection, folder: Path, nifti: bool) -> None:
+    """They are written one by one, since several at once would outweigh the CT."""
+    anatomy, found, grid = detection.anatomy, detection.emphysema, detection.scan.grid
+
+    def write(
+        labels: Array, stem: str, segments: str = "", styles: dict[int, Style] | None = None
+    ) -> None:
+        image = grid.to_image(labels.view("u1"))
+        _write_labels(image, folder / stem, nifti)
+        if styles:
+            write_image(as_segments(image, styles), folder / f"{segments}.seg.nrrd")
+
+    write(found.labels, "labels", "emphysema", class_styles(detection))
+    write(anatomy.sides, "lungs")
+    write(found.holes, "holes")
+    write(anatomy.airways, "airways")
+    if anatomy.lobes is not None:
+        write(anatomy.lobes, "lobes", "lobes", lobe_styles(detection))
+    named = enumerate(bronchi.NAMES, 1)
+    styles = {k: bronchus_style(n, k) for k, n in named if n in anatomy.bronchi_found}
+    if styles and anatomy.bronchi is not None:
+        image = as_segments(grid.to_image(anatomy.bronchi), styles)
+        write_image(image, folder / "bronchi.seg.nrrd")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from EmphysemaSVMLib.core.arrays import Floats, Ints, Mask
-from EmphysemaSVMLib.core.progress import Progress
+from EmphysemaSVMLib.core.progress import Progress, in_threads
 from EmphysemaSVMLib.emphysema.model import Model
 from EmphysemaSVMLib.svm.correcting import USUAL_C, corrected
 from EmphysemaSVMLib.svm.search import NO_FOLD
@@ -36,6 +36,7 @@ def refined(
     progress: Progress,
 ) -> tuple[Model, Floats | None]:
     """The model, and each tile's channels from one that never saw it, if there are folds."""
+    from threadpoolctl import threadpool_limits
 
     def fitted(rows: Mask) -> Model:
         vectors, c = features[rows], recipe.c or USUAL_C
@@ -45,14 +46,16 @@ def refined(
         )
 
     training = layout.folds != NO_FOLD
-    model = fitted(training)
-    if not layout.n_folds:
+    folds = [layout.folds == fold for fold in range(layout.n_folds)]
+    # NumPy and SciPy each have a pool of BLAS threads, and here the two would fight for the cores.
+    with threadpool_limits(1, "blas"):
+        parts = [training, *(training & ~own for own in folds)]
+        model, *others = in_threads(fitted, parts, progress, "Refining the model")
+    if not folds:
         return model, None
     held_out = model.channels(features)
-    for fold in range(layout.n_folds):
-        progress((fold + 1) / (layout.n_folds + 1), "Scoring the correction")
-        own = layout.folds == fold
-        held_out[own] = fitted(training & ~own).channels(features[own])
+    for own, other in zip(folds, others, strict=True):
+        held_out[own] = other.channels(features[own])
     return model, held_out
 
 
