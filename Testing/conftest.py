@@ -6,10 +6,12 @@ from hypothesis import settings
 
 from EmphysemaSVMLib import chest_phantom, detect, read_ct
 from EmphysemaSVMLib.cli.main import main
+from EmphysemaSVMLib.core.memory import LEAN_NUMPY
 from Testing.io.odd_files import Chest
 from Testing.real_data import DATA
 from Testing.training.examples import discs
 
+os.environ.update(LEAN_NUMPY)  # The processes of pytest-xdist inherit it.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

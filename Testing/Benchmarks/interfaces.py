@@ -112,3 +112,37 @@ def retraining(path):
     with tempfile.TemporaryDirectory() as folder, new_scene(folder):
         logic, nodes = EmphysemaSVMLogic(), (add_volume(image), paint(masks))
         return {"add": timed(logic.addStudy, *nodes)[0], "train": timed(logic.train)[0]}
+
+
+def paired(path):
+    """The scan with itself, which takes the same steps as two scans do."""
+    image = esvm.read_ct(path)
+    times = {"pair": timed(esvm.pair, image, image)[0]}
+    with tempfile.TemporaryDirectory() as folder:
+        seconds, peak = command("pair", path, path, "--out", folder)
+    return times | {"pair_command": seconds, "pair_mb": peak}
+
+
+def paired_by_logic(path):
+    from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
+    from Testing.scene.headless import add_volume, new_scene
+
+    with tempfile.TemporaryDirectory() as folder, new_scene(folder):
+        volumes = [add_volume(esvm.read_ct(path), name) for name in ("First", "Second")]
+        return {"pair_logic": timed(EmphysemaSVMLogic().pair, *volumes)[0]}
+
+
+def exports(path):
+    """Mending a fissure, and the command with each DICOM export."""
+    found, times = detect(esvm.read_ct(path)), {}
+    if found.lobes is not None:
+        lobes = found.anatomy.lobes
+        border = np.argwhere((lobes[1:] == 4) & (lobes[:-1] == 5))
+        points = [found.scan.grid.point_of(border[len(border) * k // 4]) for k in (1, 2, 3)]
+        times["mend"] = timed(lambda: found.with_fissure_points({"left_oblique": points}).results)[
+            0
+        ]
+    for option in ("--rtstruct", "--dicom-seg") if path.is_dir() else ():
+        with tempfile.TemporaryDirectory() as folder:
+            times[option] = command("detect", path, "--out", folder, option)[0]
+    return times

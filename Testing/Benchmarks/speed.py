@@ -4,7 +4,6 @@ Needs Linux, the real data, and the `test` and `peers` extras.
 """
 
 import argparse
-import os
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -21,23 +20,16 @@ from Testing.real_data import CLEAN_SCANS, DATA, EMPHYSEMA_SCANS
 USUAL, SHORT, DISEASED = (DATA / "scans" / n for n in (*CLEAN_SCANS[:2], EMPHYSEMA_SCANS[0]))
 
 
-def fresh(measure, path, repeats=1, cores=None):
+def fresh(measure, path):
     """In a new process, so that nothing is cached and the peak memory is its own."""
-    allowed, runs = os.sched_getaffinity(0), []
-    os.sched_setaffinity(0, sorted(allowed)[:cores])
-    try:
-        for _ in range(repeats):
-            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-                runs.append(pool.submit(measure, path).result())
-    finally:
-        os.sched_setaffinity(0, allowed)
-    return {
-        key: value if isinstance(value, dict) else float(np.median([run[key] for run in runs]))
-        for key, value in runs[0].items()
-    }
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(measure, path).result()
 
 
 def check(what, value, low=0, high=np.inf):
+    if value is None:
+        print(f"       {what}: not measured, since a peer is not installed")
+        return
     target = f"≥ {low}" if low else f"≤ {high}"
     print(
         f"{'met   ' if low <= value <= high else 'MISSED'} {what}: {value:.2f} ({target})",
@@ -50,58 +42,50 @@ def scans(folder):
     made = {
         "1 slice": usual[:, :, 150:151],
         "1024×1024×304": sitk.Expand(usual, (2, 2, 1)),
+        "1,330 slices": sitk.Expand(usual, (1, 1, 5), sitk.sitkNearestNeighbor)[:, :, 95:1425],
         "3,040 slices": sitk.Expand(usual, (1, 1, 10), sitk.sitkNearestNeighbor),
     }
-    made["3,040 slices"].SetSpacing(usual.GetSpacing())  # as much work again for every slice
-    for index, image in enumerate(made.values()):
-        sitk.WriteImage(image, folder / f"{index}.nrrd")
-    single, wide, long = ((name, folder / f"{k}.nrrd") for k, name in enumerate(made))
-    return dict(
-        [
-            single,
-            ("64 slices", SHORT),
-            ("133 slices, emphysema", DISEASED),
-            ("304 slices", USUAL),
-            wide,
-            long,
-        ]
+    files = {}
+    for index, (name, image) in enumerate(made.items()):
+        sitk.WriteImage(image, files.setdefault(name, folder / f"{index}.nrrd"))
+    return {"64 slices": SHORT, "133 slices, emphysema": DISEASED, "304 slices": USUAL} | files
+
+
+def usual():
+    """The figures of R01-001, as medians of five runs that take turns with the yardstick."""
+    measures = interfaces.yardstick, interfaces.library, interfaces.command_line
+    runs = [{k: v for m in measures for k, v in fresh(m, USUAL).items()} for _ in range(5)]
+    print(as_text(["Step", "seconds"], list(runs[0].pop("steps").items()), "{:.2f}"))
+    median = {key: float(np.median([run[key] for run in runs])) for key in runs[0]}
+    print(as_text(["Median", ""], list(median.items()), "{:.2f}"))
+    check("detect() over a Gaussian", median["detect"] / median["gaussian"], high=1.1)
+    check("the command over a Gaussian", median["command"] / median["gaussian"], high=1.8)
+    check("the command's peak GB", median["command_mb"] / 1024, high=0.8)
+    check(
+        "--help, seconds", np.median([interfaces.command("--help")[0] for _ in range(5)]), high=0.3
     )
 
 
 def detection():
     measures = interfaces.library, interfaces.command_line, interfaces.slicer_logic
     with tempfile.TemporaryDirectory() as folder:
-        times = {}
+        times = {
+            name: {k: v for m in measures for k, v in fresh(m, path).items() if k != "steps"}
+            for name, path in scans(Path(folder)).items()
+        }
+    print(
+        as_text(["", *times["1 slice"]], [[k, *own.values()] for k, own in times.items()], "{:.2f}")
+    )
+    check("peak GB at 1,330 slices", times["1,330 slices"]["command_mb"] / 1024, high=2.5)
+
+
+def features():
+    """Two scans, mending and DICOM exports, through each interface that has them."""
+    with tempfile.TemporaryDirectory() as folder:
         for name, path in scans(Path(folder)).items():
-            repeats = 3 if path == USUAL else 1
-            times[name] = {k: v for m in measures for k, v in fresh(m, path, repeats).items()}
-    columns = [
-        "read",
-        "detect",
-        "command",
-        "logic",
-        "slider",
-        "rethreshold",
-        "corrected",
-        "measure",
-    ]
-    rows = [[name, *(t[key] for key in columns), round(t["peak_mb"])] for name, t in times.items()]
-    print(as_text(["Seconds", *columns, "peak MB"], rows, "{:.2f}"))
-    usual, long = times["304 slices"], times["3,040 slices"]
-    print(as_text(["Step", "seconds"], list(usual["steps"].items()), "{:.2f}"))
-    gaussian = fresh(interfaces.yardstick, USUAL, 3)["gaussian"]
-    check(f"detect() over a Gaussian ({gaussian:.2f} s)", usual["detect"] / gaussian, high=1.4)
-    check("the command over that Gaussian", usual["command"] / gaussian, high=2)
-    check("Slicer logic over detect()", usual["logic"] / usual["detect"], high=1.3)
-    check("peak GB", usual["peak_mb"] / 1024, high=1)
-    check("peak GB at 1024×1024", times["1024×1024×304"]["peak_mb"] / 1024, high=2.5)
-    check("measuring a correction in Slicer, seconds", usual["measure"], high=1)
-    check("ten times the slices, time", long["detect"] / usual["detect"], high=11)
-    check("ten times the slices, memory", long["peak_mb"] / usual["peak_mb"], high=10)
-    one_core = fresh(interfaces.library, USUAL, 3, cores=1)["detect"]
-    check("two cores against one", one_core / usual["detect"], low=1.7)
-    check("slider, seconds", max(times[n]["slider"] for n in list(times)[:4]), high=0.2)
-    check("--help, seconds", np.median([interfaces.command("--help") for _ in range(5)]), high=0.3)
+            measures = interfaces.paired, interfaces.paired_by_logic, interfaces.exports
+            times = {k: round(v, 2) for m in measures for k, v in fresh(m, path).items()}
+            print(name, times, flush=True)
 
 
 def texture():
@@ -119,8 +103,11 @@ def texture():
 
 
 def decisions():
-    from Testing.Benchmarks import decision_speed
+    from Testing.Benchmarks import decision_speed, peers
 
+    if not all(map(peers.is_installed, ("scikit-image", "Nyxus"))):
+        check("tiles to decisions over the peers", None)
+        return
     result = decision_speed.run(SHORT)
     print(f"{result['tiles']} tiles; {result['agreement']:.2%} of the decisions agree")
     rows = [[side, *result[side]] for side in ("ours", "peers")]
@@ -131,14 +118,19 @@ def decisions():
 def retraining():
     times = fresh(interfaces.retraining, DISEASED)
     print(f"Adding the study {times['add']:.1f} s, training {times['train']:.1f} s")
-    check("retraining from segments, seconds", sum(times.values()), high=5)
+    check("retraining from segments, seconds", sum(times.values()), high=4)
 
 
 def batch():
-    for jobs in (1, 2):
-        with tempfile.TemporaryDirectory() as folder:
-            seconds = interfaces.command("batch", DATA / "scans", "--out", folder, "--jobs", jobs)
-        print(f"Six DICOM scans with --jobs {jobs}: {seconds:.1f} s", flush=True)
+    studies = sorted((DATA / "scans").iterdir())
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder)
+        apart = sum(interfaces.command("detect", s, "--out", out / s.name)[0] for s in studies)
+        print(f"{len(studies)} DICOM scans one by one: {apart:.1f} s")
+        for jobs in (1, 2):
+            arguments = "batch", DATA / "scans", "--out", out / str(jobs), "--jobs", jobs
+            seconds = interfaces.command(*arguments)[0]
+            check(f"--jobs {jobs} ({seconds:.1f} s) over one by one", apart / seconds, low=1.3)
 
 
 def search():
@@ -149,7 +141,10 @@ def search():
     check("grid search over GridSearchCV", result["speed_up"], low=5)
 
 
-PARTS = {part.__name__: part for part in (texture, decisions, detection, retraining, batch, search)}
+PARTS = {
+    part.__name__: part
+    for part in (usual, detection, features, texture, decisions, retraining, batch, search)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

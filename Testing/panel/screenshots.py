@@ -10,7 +10,8 @@ from pathlib import Path
 from PyQt5 import QtGui, QtWidgets
 
 import Testing.desktop
-from EmphysemaSVMLib import chest_phantom
+from EmphysemaSVMLib import chest_phantom, detect
+from Testing.breaths import breathed
 from Testing.desktop.pythonqt import slot_errors, unwrap
 from Testing.desktop.user import user
 from Testing.panel.driving import choose, click, open_panel, settle
@@ -21,7 +22,7 @@ WIDTH = 480
 
 
 def save(frame, ui, path, *sections):
-    for name in ("detect", "results", "model", "retrain", "cohort", "advanced"):
+    for name in ("detect", "results", "pair", "model", "retrain", "cohort", "advanced"):
         getattr(ui, f"{name}Section").collapsed = name not in sections
     settle()
     widget = unwrap(frame)
@@ -41,6 +42,12 @@ def main(folder):
         ui = panel.ui
         click(ui.detectButton)
         save(frame, ui, folder / "panel-detect.png", "detect", "results")
+        breath_out = add_volume(breathed(detect(phantom.image), 0.3, scanner=()).image, "BreathOut")
+        settle()
+        ui.volumeSelector.setCurrentNode(ct)
+        ui.secondSelector.setCurrentNode(breath_out)
+        click(ui.pairButton)
+        save(frame, ui, folder / "panel-pair.png", "pair")
         erase_emphysema(ct, slice(0, 36))
         click(ui.measureButton)
         choose(ui.figuresCombo, "Subtypes")
