@@ -8,7 +8,8 @@ from EmphysemaSVMLib.measures.flags import Flag
 from EmphysemaSVMLib.pairs.registration import Registration
 
 BREATH_CODES = ("breaths_swapped", "breaths_alike")
-_SAME_BREATH, _OTHER_BREATH = 0.1, 0.25  # These are shares of the first scan's lung volume.
+# These are shares of the first scan's lung volume.
+_SAME_BREATH, _WEAK_BREATH, _OTHER_BREATH = 0.1, 0.2, 0.25
 
 
 def of_the_fit(found: Registration | None, why_not: str) -> Iterator[Flag]:
@@ -46,6 +47,11 @@ def of_the_breaths(inflated: float, expiration: bool) -> Iterator[Flag]:
             "breaths_alike",
             f"{volume}. The two breaths hardly differ, so trapped air cannot be told from air "
             "that was not breathed out.",
+        )
+    elif expiration and inflated > 1 - _WEAK_BREATH:
+        yield Flag(
+            "little_breathed_out",
+            f"{volume}, which is little. The image cannot tell a weak effort from trapped air.",
         )
     elif not expiration and not 1 / (1 + _OTHER_BREATH) <= inflated <= 1 + _OTHER_BREATH:
         yield Flag("breaths_differ", f"{volume}. One may be a breath out, so no change is judged.")

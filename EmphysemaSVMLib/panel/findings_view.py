@@ -38,6 +38,11 @@ class FindingsView:
         view = self._ui.resultsView
         view.connect("cellClicked(int,int)", lambda row, column: self._to_row(row))
         view.verticalHeader().connect("sectionClicked(int)", self._to_row)
+        # The lobe's name gives way, so that the figures need no scroll bar.
+        header = self._ui.bullaeTable.horizontalHeader()
+        header.stretchLastSection = False
+        header.setSectionResizeMode(qt.QHeaderView.ResizeToContents)
+        header.setSectionResizeMode(0, qt.QHeaderView.Stretch)
         self._ui.bullaeTable.connect(
             "cellClicked(int,int)", lambda row, column: self._to_bulla(row)
         )

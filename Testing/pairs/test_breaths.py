@@ -5,6 +5,7 @@ import pytest
 import SimpleITK as sitk
 
 from EmphysemaSVMLib import pair, write_pair
+from EmphysemaSVMLib.pairs.flags import of_the_breaths
 from Testing.Benchmarks.pair_scores import errors_mm, true_trapping
 
 
@@ -59,3 +60,8 @@ def test_two_patients_get_no_figures_by_voxel(small_diseased, small_clean, expir
     assert codes(found) == {"different_patients"} and not found.results["lobes"]
     assert found.air_trapping is found.density_change is found.new_holes is None
     assert not any(change.verdict for change in found.changes)
+
+
+def test_a_weak_breath_out_is_flagged():
+    assert [flag.code for flag in of_the_breaths(0.85, True)] == ["little_breathed_out"]
+    assert not [*of_the_breaths(0.75, True)]
