@@ -151,8 +151,8 @@ def _run(
         half_way = 0.01 + 0.99 * len(scans) / max(3 * len(todo) - 2 * len(scans), 1)
         in_workers(process, scans, choices, jobs, part(progress, 0.01, half_way))
         lost = failed_scans(slots)
-        pairs = [slot for slot in todo if slot.pairing and not slot.needs(lost)]
-        in_workers(process, pairs, choices, jobs, part(progress, half_way, 1))
+        if pairs := [slot for slot in todo if slot.pairing and not slot.needs(lost)]:
+            in_workers(process, pairs, choices, jobs, part(progress, half_way, 1))
     finally:
         for slot in todo:
             slot.sweep()

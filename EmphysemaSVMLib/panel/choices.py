@@ -17,7 +17,16 @@ _NAMES = {
     "fissureCombo": ("right_oblique", "right_horizontal", "left_oblique"),
     "cohortSeriesCombo": ("", "thinnest", "softest"),
     "pairCombo": ("expiration", "follow_up"),
-    "figuresCombo": ("main", "subtypes", "volumes", "density", "harmonised", "by_lobe"),
+    "figuresCombo": (
+        "main",
+        "subtypes",
+        "volumes",
+        "density",
+        "harmonised",
+        "thresholds",
+        "neighbours",
+        "boundaries",
+    ),
 }
 # 0.1.0 saved a choice as its place in these lists, so they never change.
 _FORMAT_1 = {

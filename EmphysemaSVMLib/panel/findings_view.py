@@ -62,7 +62,8 @@ class FindingsView:
         return lambda: self._to_region(parts_for(self._drawn or {})[index].title)
 
     def _to_row(self, row: int) -> None:
-        self._to_region(self._ui.resultsView.verticalHeaderItem(row).text().removesuffix(UNCERTAIN))
+        title = self._ui.resultsView.verticalHeaderItem(row).text().replace("\n", " ")
+        self._to_region(title.removesuffix(UNCERTAIN))
 
     def _to_region(self, title: str) -> None:
         if title in self._summary.places:

@@ -17,7 +17,7 @@ from EmphysemaSVMLib.panel.widgets import (
     slider_value,
 )
 from EmphysemaSVMLib.reports.pair_export import pair_files, write_pair
-from EmphysemaSVMLib.reports.pair_table import LIMITS_NOTE, pair_headline, pair_remarks, pair_table
+from EmphysemaSVMLib.reports.pair_table import pair_headline, pair_remarks, pair_table
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.pair_outputs import PairOutputs, fade, pair_results, show_pair
 
@@ -90,5 +90,4 @@ class PairSection:
         fill_rows(ui.pairTable, [row[1:] for row in rows])
         ui.pairTable.setVerticalHeaderLabels([str(row[0]) for row in rows])
         ui.pairTable.resizeColumnsToContents()
-        ui.pairTable.toolTip = "" if results["kind"] == "expiration" else LIMITS_NOTE
         fit_height(ui.pairTable, len(rows), scrolls=True)

@@ -1,6 +1,7 @@
 """A table node of results, in words, on screen and as text for a spreadsheet."""
 
 import io
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -31,13 +32,15 @@ _LUNGS = [region_title(name) for name in ("both", *SIDES)]
 _THIRDS = [region_title(f"{side}_{at}") for side in SIDES for at in ("upper", "middle", "lower")]
 _FIGURES = {
     "main": MAIN,
-    # These two stand in where there are no subtypes or no lobes.
+    # These stand in where there are no subtypes or no lobes.
     "subtypes": ("emphysema_percent",),
-    "by_lobe": ("volume_ml", "laa910_percent", "laa920_percent", "laa950_percent"),
+    "thresholds": ("volume_ml", "laa910_percent", "laa920_percent", "laa950_percent"),
     "volumes": ("volume_ml", "emphysema_ml", "emphysema_percent"),
-    "density": ("laa950_percent", "laa920_percent", "laa910_percent", "perc15_hu", "mean_hu"),
+    "density": ("laa950_percent", "laa910_percent", "perc15_hu", "mean_hu"),
     "harmonised": ("harmonised_laa950_percent", "harmonised_perc15_hu"),
 }
+_BY_LOBE = {"thresholds": r"^(Volume|LAA-\d+) \(", "neighbours": "minus", "boundaries": "^Boundary"}
+"""These patterns pick columns of the report's table by lobe."""
 _ROOM_PX = 430  # This is the room in a panel of Slicer's usual width.
 
 
@@ -82,9 +85,13 @@ def source(table: Node) -> str:
 
 def show(table: Node, summary: Summary, view: Any, figures: str, with_thirds: bool) -> None:
     """The lobes, then the lungs. Without lobes, the thirds are always given."""
-    if figures == "by_lobe" and summary.by_lobe:
-        (_, *names), *rows = summary.by_lobe
-        _fill(view, [textwrap.fill(str(name), 16) for name in names], rows)
+    if figures in _BY_LOBE and summary.by_lobe:
+        header, *lines = summary.by_lobe
+        shown = [k for k, name in enumerate(header) if re.search(_BY_LOBE[figures], str(name))]
+        # The list of figures has the words that these headings share.
+        names = (re.sub("minus neighbour's |^Boundary ", "", str(header[k])) for k in shown)
+        headings = [textwrap.fill(name[0].upper() + name[1:], 10) for name in names]
+        _fill(view, headings, [[line[k] for k in (0, *shown)] for line in lines])
         return
     regions = _regions(table)
     lobes = [title for title in regions if title not in (*_LUNGS, *_THIRDS)]
@@ -102,7 +109,8 @@ def _fill(view: Any, columns: list[str], rows: list[list[Cell]]) -> None:
     view.columnCount = len(columns)
     view.setHorizontalHeaderLabels(columns)
     fill_rows(view, [row[1:] for row in rows], "{:.1f}")
-    view.setVerticalHeaderLabels([str(row[0]) for row in rows])
+    titles = [textwrap.fill(str(row[0]), 18) for row in rows]
+    view.setVerticalHeaderLabels(titles)
     header = view.horizontalHeader()
     header.setSectionResizeMode(qt.QHeaderView.Interactive)
     view.resizeColumnsToContents()
@@ -112,7 +120,10 @@ def _fill(view: Any, columns: list[str], rows: list[list[Cell]]) -> None:
         view.setColumnWidth(index, width + max(room_px - sum(widths), 0) // len(widths))
     if max(widths) * len(widths) <= room_px:  # then they can follow the panel's width
         header.setSectionResizeMode(qt.QHeaderView.Stretch)
-    fit_height(view, len(rows), scrolls=sum(widths) > room_px)
+    lines = [title.count("\n") + 1 for title in titles]
+    fit_height(view, sum(lines), scrolls=sum(widths) > room_px)
+    for row, count in enumerate(lines):
+        view.setRowHeight(row, count * view.verticalHeader().defaultSectionSize)
 
 
 def _columns(header: list[str], figures: str) -> dict[str, str]:
@@ -121,7 +132,7 @@ def _columns(header: list[str], figures: str) -> dict[str, str]:
     if figures == "subtypes" and subtypes:
         unit = _("(% of lung)")
         return {s: f"{s.removesuffix(' (%)').removesuffix(' share')}\n{unit}" for s in subtypes}
-    names = (COLUMNS[key] for key in _FIGURES[figures] if COLUMNS[key] in header)
+    names = (COLUMNS[key] for key in _FIGURES.get(figures, MAIN) if COLUMNS[key] in header)
     return {name: "\n".join(name.split(" ", 1)) for name in names}
 
 

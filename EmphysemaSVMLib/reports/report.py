@@ -79,7 +79,7 @@ def _answer(detection: Detection, id: str) -> Iterator[Markup]:
         view, count = axial(detection, index), len(detection.scan.hu)
         yield tag(
             "figure",
-            tag("figcaption", tag("b", f"Slice {count - index}"), tag("br"), f"of {count}"),
+            tag("figcaption", tag("strong", f"Slice {count - index}"), tag("br"), f"of {count}"),
             picture(view.draw(_KEY_PX), "The slice in a lung window"),
             picture(view.draw(_KEY_PX, emphysema=True), "The same, with its emphysema outlined"),
         )

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from EmphysemaSVMLib import bundled_model, write_results
+from EmphysemaSVMLib import bundled_model, detect, write_results
 from EmphysemaSVMLib.reports import export
 from Testing.cohort.cohorts import contents
 from Testing.io.studies import write_series
@@ -72,8 +72,9 @@ def test_a_missing_input_and_a_damaged_model_are_named(cli, phantom_file, tmp_pa
     assert not (tmp_path / "out").exists()
 
 
-def test_earlier_results_stay_unless_overwritten(cli, phantom_file, detection, tmp_path):
-    write_results(detection.with_sensitivity(0.9), tmp_path)
+def test_earlier_results_stay_unless_overwritten(cli, phantom_file, phantom, tmp_path):
+    unmarked = phantom.image + 0  # It is no longer known as a phantom, which a demo may replace.
+    write_results(detect(unmarked, sensitivity=0.9), tmp_path)
     earlier = contents(tmp_path)
     for command in (["detect", phantom_file], ["demo"]):
         status, _, error = cli(*command, "--out", tmp_path)

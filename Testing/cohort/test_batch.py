@@ -74,8 +74,6 @@ def test_flags_are_listed_and_lead_the_index_and_any_figure_may_be_missing(scans
     def edit(name, codes, empty=()):
         results = json.loads((path := out / "scans" / name / "results.json").read_text())
         results["flags"] = [{"code": code, "message": f"About <{code}>."} for code in codes]
-        if not codes:
-            del results["flags"]  # as release 0.1.0 wrote it
         for region in empty:
             results["regions"][region] = dict.fromkeys(results["regions"][region])
         path.write_text(json.dumps(results))

@@ -75,7 +75,7 @@ def test_visits_through_a_batch_a_correction_and_a_rerun(study, out):
     assert (better["verdict"], better["differs"]) == ("decrease", "corrected")
     assert float(better["change"]) == -float(was["right_emphysema_percent"])
     regions = read(out / "regions.csv")
-    assert {row["kind"] for row in regions} == {"lung", "third", "lobe"}
+    assert {row["kind"] for row in regions} == {"lung", "third", "lobe", "lobes_joined"}
     for row in regions:
         wide, prefix = table(out)[row["id"]], "lobe_" * (row["kind"] == "lobe") + row["region"]
         for figure in ("emphysema_percent", "mass_g", "perc15_g_per_l"):

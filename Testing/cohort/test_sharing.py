@@ -83,7 +83,7 @@ def test_a_folder_named_for_a_whole_path_is_renamed_with_its_results(tmp_path):
     results = contents(out / "scans" / folder_name("Quill/ct.nrrd"))
     shutil.rmtree(out / ".batch")
     (out / ".batch").mkdir()  # as before there were locks
-    for name in ("regions.csv", "dictionary.csv"):  # or these
+    for name in ("regions.csv", "dictionary.csv", "summary.csv"):  # or these
         (out / name).unlink()
     manifest.write_text("image\nQuill/ct.nrrd\nOther/ct.nrrd")
     assert run_batch(manifest, out, shard=(1, 2)).kept == 1

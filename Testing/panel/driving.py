@@ -67,7 +67,7 @@ def column(table, index):
 
 def regions(ui):
     view = ui.resultsView
-    return [view.verticalHeaderItem(row).text() for row in range(view.rowCount)]
+    return [view.verticalHeaderItem(row).text().replace("\n", " ") for row in range(view.rowCount)]
 
 
 def headings(table):

@@ -10,7 +10,7 @@ from EmphysemaSVMLib.anatomy.user_lobes import lobe_title
 from EmphysemaSVMLib.core.grid import on_grid
 from EmphysemaSVMLib.reports.lobe_picture import SIZE, lobe_picture, parts_for, shade
 from EmphysemaSVMLib.reports.sentences import grade_sentence
-from EmphysemaSVMLib.reports.table import region_title
+from EmphysemaSVMLib.reports.table import COLUMNS, region_title
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.images import image_from_segment
 from Testing.desktop.pythonqt import unwrap
@@ -66,8 +66,8 @@ def test_the_grade_leads_and_every_table_fits_480_pixels(ui, shown, chest):
     click(ui.thirdsCheck)
     assert regions(ui)[-1] == "Left lower third"
     choose(ui.figuresCombo, "By lobe")
-    assert regions(ui)[2] == "Right upper and middle lobes"
-    assert "LAA-920 (%)" in headings(ui.resultsView)
+    assert regions(ui)[2] == "Right upper and middle lobes (uncertain)"
+    assert "LAA-920\n(%)" in headings(ui.resultsView)
     seen = set()
     for index in range(ui.figuresCombo.count):
         ui.figuresCombo.currentIndex = index
@@ -75,9 +75,9 @@ def test_the_grade_leads_and_every_table_fits_480_pixels(ui, shown, chest):
         view, header = ui.resultsView, ui.resultsView.horizontalHeader()
         assert view.horizontalScrollBar().maximum == view.verticalScrollBar().maximum == 0
         assert all(view.columnWidth(k) >= header.sectionSizeHint(k) for k in range(header.count()))
-        seen |= set(headings(view))
-    assert len(seen) == nodes.find_output(shown, nodes.TABLE).GetNumberOfColumns() - 2
-    assert "Centrilobular\n(% of lung)" in seen
+        seen |= {heading.replace("\n", " ") for heading in headings(view)}
+    assert {*COLUMNS.values(), "Centrilobular (% of lung)", "LAA-920 (points)", "Seen (%)"} < seen
+    assert ui.bullaeTable.horizontalScrollBar().maximum == 0
 
 
 def test_lobes_and_bullae_are_one_click_away_even_after_reopening(

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from PIL import Image
 
 from EmphysemaSVMLib import bundled_model, detect, write_results
@@ -71,7 +72,7 @@ def test_a_bullas_slice_is_a_key_image_and_counts_from_the_head(detection):
 
 
 def test_a_scan_with_nothing_marked_has_no_tables_of_zeros(detection):
-    html = report(detection.with_sensitivity(0))
+    html = report(detection.corrected(sitk.Minimum(detection.labels, 1)))
     assert "Subtypes by region" not in html and "Holes, by diameter" not in html
 
 

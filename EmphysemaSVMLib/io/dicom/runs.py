@@ -74,8 +74,10 @@ def passes(frames: list[Frame]) -> list[list[Frame]]:
     return []
 
 
-def _as_taken(frame: Frame) -> tuple[float, str, int, int]:
-    return frame.time_s or 0, frame.acquisition.zfill(12), frame.instance, frame.index
+def _as_taken(frame: Frame) -> tuple[float | str, ...]:
+    """The last few break ties, so that a pass's name never depends on the order of the files."""
+    when = frame.time_s or 0, frame.acquisition.zfill(12), frame.instance, frame.index
+    return *when, frame.phase.zfill(12), frame.ct_kernel or "", frame.thickness_mm or 0
 
 
 def _rounds(frames: list[Frame]) -> dict[Frame, int]:
