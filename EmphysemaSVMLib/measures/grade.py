@@ -11,7 +11,7 @@ from EmphysemaSVMLib.core.classes import PANLOBULAR, PARASEPTAL
 from EmphysemaSVMLib.measures.figures import Figures
 
 NONE = "none"
-NOTE = "Computed after the Fleischner scale, and not validated against readers."
+NOTE = "Computed Fleischner grade, not validated against readers."
 
 # Each grade begins at this percent of the worst zone in holes, or of the lungs for panlobular
 # disease. The scale gives figures only for the first three.
