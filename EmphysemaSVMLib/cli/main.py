@@ -41,7 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
     os.environ.update(LEAN_NUMPY | dict(os.environ))
-    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it has no σ
+    # Redirected output on Windows may be unable to encode characters such as σ.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # A scheduler's stop must clear up as Ctrl+C does: temporary folders hold a patient's images.
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)

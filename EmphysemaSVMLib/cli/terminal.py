@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from EmphysemaSVMLib.core.progress import Progress
 
-if TYPE_CHECKING:  # --help must not wait for NumPy
+if TYPE_CHECKING:  # This import is for types only, so that --help does not wait for NumPy.
     from EmphysemaSVMLib.measures.findings import Findings
 
 _OPTIONS = {
@@ -23,7 +23,7 @@ _OPTIONS = {
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """On standard error, if that is a terminal."""
+    """Show progress on standard error, if that is a terminal."""
     from tqdm import tqdm
 
     layout = "{desc:32} {percentage:3.0f}% |{bar}| {elapsed}"

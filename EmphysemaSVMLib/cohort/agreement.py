@@ -16,7 +16,7 @@ _RESAMPLES, _MIN_SUBJECTS = 2000, 5
 
 
 def weighted_kappa(counts: Array) -> Floats:
-    """Cohen's, with linear weights, of tables on the last two axes. NaN if all grades are one."""
+    """Cohen's linearly weighted kappa of tables on the last two axes. NaN if no grade differs."""
     levels = np.arange(counts.shape[-1])
     apart = np.abs(levels - levels[:, None])
     by_chance = np.einsum("...i,ij,...j", counts.sum(-1), apart, counts.sum(-2))

@@ -45,9 +45,9 @@ class Batch:
     """What a run did. All but `rows` and `pending` concern its own shard only."""
 
     rows: list[Entry]
-    """Those of cohort.csv."""
+    """The rows of cohort.csv."""
     failures: dict[str, str]
-    """Reasons by ID."""
+    """Why each failed scan failed, by its ID."""
     computed: int
     reused: int
     kept: int
@@ -180,7 +180,7 @@ def _scans(source: Path, out: Path, keep_columns: Sequence[str]) -> list[Member]
 
 
 def _check_inputs_safe(out: Path, slots: list[Slot], others: list[Path]) -> None:
-    """Of every shard, since one shard's input may be another's output."""
+    """Refuse to overwrite any shard's input, since it may be another shard's output."""
     files = [out, *(out / name for name in {*names_for(slot.scan for slot in slots), *ours(out)})]
     for slot in slots:
         if (labels := slot.scan.job.labels) and real(labels).is_relative_to(real(out / SCANS)):
@@ -191,14 +191,15 @@ def _check_inputs_safe(out: Path, slots: list[Slot], others: list[Path]) -> None
         files += [*every_result_file(slot.folder), slot.folder / RECORD, slot.folder / THUMBNAIL]
     inputs = [*others, *(path for slot in slots for path in slot.scan.job.paths)]
     folders = [out / SCANS, out / PAIRS, out / WORKSPACE]
-    with explained("write to", out):  # an empty one may fill meanwhile, from another shard
+    # Emptiness is tested first, since another shard may fill the folder meanwhile.
+    with explained("write to", out):
         is_ours = not any(out.glob("*")) or is_output(out)
     check_apart(files, inputs, folders, earlier=out if is_ours else None)
 
 
 def _check_ours(out: Path, slots: list[Slot], mine: list[Slot]) -> None:
     with explained("write to", out):
-        # In this order, since another shard claims a file before it writes it.
+        # Files are listed before claims are read, since a shard claims a file before writing it.
         present = {name for name in names_for(slot.scan for slot in slots) if (out / name).exists()}
         check_free([out / name for name in sorted(present - ours(out))], False)
         for slot in mine:

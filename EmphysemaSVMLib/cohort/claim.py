@@ -10,7 +10,7 @@ from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.io.files import explained
 from EmphysemaSVMLib.io.locks import locked
 
-_GATE_WAIT_S = 120  # a cluster starts hundreds of shards at once
+_GATE_WAIT_S = 120  # The wait is long because a cluster may start hundreds of shards at once.
 
 
 @contextmanager

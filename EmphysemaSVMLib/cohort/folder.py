@@ -60,7 +60,7 @@ def scans_in(folder: Path, out: Path) -> list[Member]:
 
 
 def _leads_back(child: Path, folder: Path, out: Path) -> bool:
-    """To the results, or in a loop to the cohort's own folder."""
+    """Whether `child` leads to the results, or loops back to the cohort's own folder."""
     return real(child) == out or real(folder).is_relative_to(real(child))
 
 
@@ -83,6 +83,6 @@ def _study(files: Iterable[Path]) -> str:
                 with quiet():
                     header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
                     return str(header.StudyInstanceUID)
-        except Exception:  # a stray or damaged file can fail in any way
+        except Exception:  # A stray or damaged file can fail in any way, and is skipped.
             continue
     return ""

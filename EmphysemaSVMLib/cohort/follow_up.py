@@ -23,7 +23,7 @@ _KINDS = {LUNG: "regions", LOBE: "lobes"}
 @dataclass(frozen=True)
 class Visit:
     row: Entry
-    """Of cohort.csv."""
+    """The scan's row of cohort.csv."""
     folder_name: str
     results: Results | None
     """None unless the scan is finished."""

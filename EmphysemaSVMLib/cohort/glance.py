@@ -39,7 +39,7 @@ def at_a_glance(rows: Sequence[Entry]) -> Iterator[Markup]:
 
 
 def _divided(rows: Sequence[Entry], columns: Sequence[str]) -> dict[str, list[Entry]]:
-    """In order of their names. If there are too many, the smallest are pooled."""
+    """The rows in groups, sorted by name. If there are too many, the smallest are pooled."""
     groups = defaultdict(list)
     for row in rows:
         groups[", ".join(filter(None, map(row.get, columns))) or "Not stated"].append(row)

@@ -32,7 +32,7 @@ def may_identify(column: str, rows: Sequence[Row]) -> bool:
 
 
 def _is_path(row: Row, column: str) -> bool:
-    """A slash alone does not make one: "n/a", "mg/dL", "01/02/2020"."""
+    """Whether a cell holds a path. A slash alone, as in "n/a" or "mg/dL", does not make one."""
     text = row[column]
     if _PATH.search(text) or is_image(Path(text)):
         return True

@@ -40,7 +40,7 @@ class Card:
     row: Entry
     folder_name: str
     flags: tuple[str, ...] = ()
-    """Their messages."""
+    """The messages of the flags."""
     thumbnail: bytes = b""
 
 

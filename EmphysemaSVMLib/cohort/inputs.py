@@ -13,7 +13,7 @@ _IMAGE = re.compile(r"\.(nrrd|nhdr|nii|nii\.gz|mha|mhd|hdr|tiff?|zip)$", re.IGNO
 
 
 def is_image(path: Path) -> bool:
-    """Of a header and its raw data, only the header is."""
+    """Whether the name is an image's. Of a header and its raw data, only the header counts."""
     return bool(_IMAGE.search(path.name))
 
 
@@ -26,7 +26,7 @@ def is_hidden(name: str) -> bool:
 
 
 def files_under(folder: Path, out: Path) -> Iterator[Path]:
-    """In a fixed order, without the batch's own output."""
+    """The folder's files in a fixed order, without hidden ones or the batch's own output."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(n for n in folders if not is_hidden(n) and Path(parent, n) != out)
         yield from (Path(parent, name) for name in sorted(names) if not is_hidden(name))
@@ -35,7 +35,8 @@ def files_under(folder: Path, out: Path) -> Iterator[Path]:
 def stamp(source: Path, out: Path) -> list[tuple[str, int, int]]:
     """Changes when the scan does. Reading every voxel instead would make resuming slow."""
     stamps = []
-    with suppress(OSError, ValueError):  # the scan's reader will say what is wrong
+    # Errors are ignored here, since the scan's reader will say what is wrong.
+    with suppress(OSError, ValueError):
         for file in files_under(source, out) if source.is_dir() else with_data(source):
             with suppress(OSError):
                 status = file.stat()

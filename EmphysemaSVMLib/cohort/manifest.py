@@ -38,7 +38,8 @@ def scans_listed(manifest: Path, keep_columns: Collection[str] = ()) -> list[Mem
     """A row without an ID is named for its image, or its number: never for the path to it."""
     rows = read_rows(manifest, "image")
     ids = [row["id"] or row["subject"] for row in rows]
-    pseudonymous = any(ids)  # then one forgotten ID must not let a file's name out
+    # If any row has an ID, a row that lacks one must not reveal its file's name.
+    pseudonymous = any(ids)
     uses = Counter(folded(stem(row.path("image"))) for row in rows)
     columns = [*dict.fromkeys(n for row in rows for n in row.cells if n and n not in _READ)]
     kept = {column_name(str(name)) for name in keep_columns}

@@ -12,7 +12,8 @@ from EmphysemaSVMLib.io.sources import ScanFiles
 INSPIRATION, EXPIRATION = "inspiration", "expiration"
 
 _PORTABLE = re.compile(r"\w([\w.-]{0,62}[\w-])?", re.ASCII)
-_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)  # on Windows
+# Windows reserves these names for devices.
+_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ class Member:
 
     @property
     def shown_id(self) -> str:
-        return self.id.encode(errors="backslashreplace").decode()  # a file name may be any bytes
+        # A file name may hold bytes that are not valid text, so those are escaped.
+        return self.id.encode(errors="backslashreplace").decode()
 
     @property
     def folder_name(self) -> str:

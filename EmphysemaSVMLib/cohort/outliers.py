@@ -16,11 +16,11 @@ class _Measure:
     title: str
     layout: str
     min_spread: float
-    """So that in a uniform cohort a trifling difference is no outlier."""
+    """The least spread assumed, so that a trifle is no outlier in a uniform cohort."""
     column: str
 
 
-# Only the scanner's. Disease moves the lungs' own figures, and hyperinflation their volume.
+# Only scanner measures are checked, since disease moves the lungs' figures and their volume.
 _MEASURES = (
     _Measure("Air", "{:.0f} HU", 8, "measured_air_hu"),
     _Measure("Blur", "{:.2f} mm²", 0.15, "measured_blur_mm2"),
@@ -36,7 +36,7 @@ class Outlier:
 
 
 def outliers(rows: Sequence[Entry]) -> list[list[Outlier]]:
-    """For each row. The median and its deviation are used, since outliers do not move them."""
+    """Each row's outliers, judged by the median and its deviation, which outliers do not move."""
     found: list[list[Outlier]] = [[] for _ in rows]
     for measure in _MEASURES:
         values = {

@@ -50,18 +50,20 @@ class Worker:
         self.fraction = 0.0
 
     def run(self, slot: Slot) -> str:
-        """The reason for failure, or ""."""
+        """Process the slot, and return the reason for failure, or "" on success."""
         with self._lock:
             if self._stopped:
                 raise Stopped
             process = self._process = self._process or self._start()
         assert process.stdin and process.stdout
         try:
-            with suppress(OSError, ValueError):  # a closed pipe
+            # The pipe is closed if the worker has died or was stopped.
+            with suppress(OSError, ValueError):
                 process.stdin.write(pickle.dumps((slot, self._choices)))
                 process.stdin.flush()
                 for line in process.stdout:
-                    if line.startswith(b'{"reply"'):  # launchers print too
+                    # A launcher may print lines of its own, which are skipped.
+                    if line.startswith(b'{"reply"'):
                         if isinstance(reply := json.loads(line)["reply"], str):
                             return reply
                         self.fraction = reply
@@ -101,7 +103,8 @@ class Worker:
                 [sys.executable, "-m", f"{__package__}.worker", self._temporary],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,  # decoders' warnings quote headers
+                # Decoders' warnings are dropped, since they may quote a patient's headers.
+                stderr=subprocess.DEVNULL,
                 env=environment,
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )

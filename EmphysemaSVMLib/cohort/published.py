@@ -18,7 +18,7 @@ def page_of(subject: str) -> str:
 
 
 def names_for(scans: Iterable[Member]) -> list[str]:
-    """cohort.csv comes last, so the others are never older than it."""
+    """The names of the cohort's files. cohort.csv is last, so no other is older than it."""
     pages = [page_of(subject) for subject in followed(scans)]
     return [*pages, *[CHANGES] * bool(pages), REGIONS, SHORT, DICTIONARY, INDEX, TABLE]
 

@@ -27,7 +27,7 @@ def shareable(reason: str, slot: Slot) -> str:
 
 
 def _roles(slot: Slot) -> dict[str, str]:
-    """By each way that a message may spell an input."""
+    """What to call each input, keyed by each way that a message may spell it."""
     jobs = [slot.scan.job, *([slot.pairing.first.job] if slot.pairing else [])]
     words: dict[str, str] = {}
     roles = [(getattr(job, name), role) for job in jobs for name, role in _ROLES.items()]

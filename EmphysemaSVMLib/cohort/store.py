@@ -27,7 +27,8 @@ _SCRATCH = ".unfinished-*"
 
 
 def is_output(folder: Path) -> bool:
-    return any(folder.glob(WORKSPACE))  # unlike exists(), false for a folder that we may not read
+    # Unlike exists(), glob() does not raise for a folder that we may not read.
+    return any(folder.glob(WORKSPACE))
 
 
 @dataclass(frozen=True)

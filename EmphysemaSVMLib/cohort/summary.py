@@ -116,7 +116,7 @@ def _write(slots: Sequence[Slot], folder: Path) -> list[Entry]:
 
 
 def _stored(slot: Slot, name: str) -> tuple[Record, Entry | None]:
-    """Its record and, if it is finished, its results."""
+    """The slot's record and, if it is finished, its results."""
     if (record := slot.state()).status != OK:
         return record, None
     try:

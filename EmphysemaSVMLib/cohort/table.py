@@ -34,12 +34,12 @@ SHORT_COLUMNS = (
     "right_emphysema_percent", "left_emphysema_percent",
     *(f"lobe_{name}_{own}" for own in ("emphysema_percent", "volume_ml") for name in FIVE_LOBES),
 )  # fmt: skip
-"""Those of cohort.csv that summary.csv has."""
+"""The columns of cohort.csv that summary.csv repeats."""
 _REJECTED = {"code": "lobes_rejected", "message": "The manifest rejects these lobes."}
 
 
 def cohort_columns(scans: list[Member]) -> list[str]:
-    """Those that come first, and are there even if no scan is finished."""
+    """The columns that come first, and are there even if no scan is finished."""
     theirs = [name for scan in scans for name, _ in scan.facts]
     return [*IDENTITY, *dict.fromkeys(theirs), *ACQUISITION, *SETTINGS, *CORRECTION, *GRADE]
 
@@ -53,7 +53,8 @@ def row_of(slot: Slot, record: Record, results: dict[str, Any] | None) -> Entry:
         return row
     row["flags"] = ";".join(flag["code"] for flag in results["flags"])
     known = results | results["settings"] | results["image"]
-    known["pixel_mm"] = results["image"].get("pixel_mm")  # never the method's own
+    # The scan's pixel size is wanted, not the method's setting of the same name.
+    known["pixel_mm"] = results["image"].get("pixel_mm")
     known["model_fingerprint"] = results["model"]["fingerprint"]
     for group in ("corrected", "grade"):
         known |= {f"{group}_{name}": value for name, value in (results.get(group) or {}).items()}
@@ -94,7 +95,8 @@ def _add(row: Entry, prefix: str, stored: Entry | None) -> None:
         figures |= {f"{c}_{key}": v for c, of in classes.items() for key, v in (of or {}).items()}
     for name, value in figures.items():
         column = re.sub(r"\W+", "_", f"{prefix}{name}".lower())
-        while column in row:  # names that differ only in case or punctuation
+        # Names that differ only in case or punctuation would otherwise share a column.
+        while column in row:
             column += "_"
         row[column] = value
 
@@ -112,7 +114,7 @@ def with_breaths(results: Entry, pair: Entry | None) -> Entry:
 
 
 def as_reviewed(results: Entry, accepted: bool | None) -> Entry:
-    """Of a scan or a pair. Rejected lobes lose their figures, and accepted ones their doubt."""
+    """The results after review: rejected lobes lose their figures, accepted ones their doubt."""
     if accepted is None:
         return results
     flags = [flag for flag in results["flags"] if flag["code"] != "lobes_uncertain"]

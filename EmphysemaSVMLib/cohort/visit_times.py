@@ -43,7 +43,7 @@ class When:
 
 
 def when(visit: str) -> When | None:
-    """None for what could be read in several ways, such as 03/04/2021, or in none."""
+    """The time that a visit's name gives. None if it is unreadable or ambiguous, as 03/04/2021."""
     text = re.sub(r"(?<=[^\W\d])[-_](?=\w)|(?<=\d)[-_](?=[^\W\d])|_", " ", visit.casefold())
     if _FIRST.fullmatch(text := " ".join(text.split())):
         return When(BASELINE)

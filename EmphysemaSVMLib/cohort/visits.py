@@ -22,7 +22,7 @@ class Pairing:
 
     @property
     def years(self) -> float | None:
-        """Between the two visits, if their names tell."""
+        """The years between the two visits, if their names tell."""
         start, end = when(self.first.visit), when(self.second.visit)
         if not (start and end) or not (start.kind == end.kind == DATE or end.kind == ELAPSED):
             return None
@@ -72,7 +72,7 @@ def _subjects(scans: Iterable[Member]) -> dict[str, list[Member]]:
 
 
 def _in_order(scans: list[Member]) -> list[Member]:
-    """Empty if they are all of one visit. Raises unless the order is certain."""
+    """The scans in order of visit, or none if all are of one. Raises if the order is unsure."""
     if len({when(scan.visit) or folded(scan.visit) for scan in scans}) < 2:
         return []
     places = dict(zip(scans, _places(scans), strict=True))

@@ -22,10 +22,11 @@ from EmphysemaSVMLib.reports.overlay import thumbnail
 
 def main(temporary: str) -> None:
     """Each request gets lines of JSON: fractions done, then the reason for failure or ""."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to act on
+    # The parent process acts on Ctrl+C, so the worker ignores it.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     tempfile.tempdir = temporary
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "w")
-    for standard in (0, 1):  # decoders print
+    for standard in (0, 1):  # Image decoders print, which would corrupt the replies to the parent.
         os.dup2(os.open(os.devnull, os.O_RDWR), standard)
     tasks: SimpleQueue[tuple[Slot, Choices]] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, tasks, temporary), daemon=True).start()
@@ -41,7 +42,7 @@ def _listen(requests: BinaryIO, tasks: SimpleQueue[tuple[Slot, Choices]], tempor
     try:
         while True:
             tasks.put(pickle.load(requests))
-    finally:  # the pipe closes however the parent ends
+    finally:  # The pipe closes however the parent ends, so the worker always clears up and exits.
         shutil.rmtree(temporary, ignore_errors=True)
         os._exit(1)
 
@@ -58,11 +59,13 @@ def _attempt(slot: Slot, choices: Choices, progress: Progress) -> str:
             files = sorted(file.name for file in scratch.iterdir())
             if taken := next((name for name in files if (slot.folder / name).exists()), None):
                 return f"Its folder has a {taken} that no batch wrote. Move that away."
-            slot.mark(Record(slot.key, files=files))  # so that half of them are still known as ours
+            # The files are recorded first, so that an interrupted move leaves them known as ours.
+            slot.mark(Record(slot.key, files=files))
         slot.mark(Record(slot.key, OK, files=files))
     except EmphysemaSVMError as error:
         return str(error)
-    except Exception as error:  # its text may quote a header
+    except Exception as error:
+        # The error's text is left out, since it may quote a patient's header.
         return f"Unexpected {type(error).__name__}. Run detect on this scan for the details."
     return ""
 

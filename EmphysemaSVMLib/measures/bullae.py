@@ -19,17 +19,17 @@ _MAX_BULLAE = 50
 @dataclass(frozen=True)
 class Bulla:
     diameter_mm: float
-    """Its widest, in the axial plane."""
+    """The bulla's greatest width in the axial plane."""
     volume_ml: float
     side: str | None
     lobe: str | None
     centre_lps_mm: list[float]
     slice: int
-    """That of its centre, counted from 1 at the head end."""
+    """The slice of its centre, counted from 1 at the head end."""
 
 
 def find_bullae(scan: Scan, anatomy: Anatomy, holes: Holes, air_hu: float) -> list[Bulla]:
-    """Largest first."""
+    """The bullae among the holes, largest first."""
     if not (holes.diameters_mm > SIZES_MM["10_to_20_mm"]).any():
         return []
     tissue = ndimage.uniform_filter(scan.hu[holes.cells], (1, 3, 3)) - round(air_hu)

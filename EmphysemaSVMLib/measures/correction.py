@@ -16,7 +16,7 @@ class UserCorrection:
     """All that differs, changes of subtype included."""
     lung_removed_ml: float
     outside_lungs_ml: float
-    """Painted, and not counted."""
+    """The volume that was painted outside the lungs, and so is not counted."""
     ignored_segments: list[str]
 
     @classmethod

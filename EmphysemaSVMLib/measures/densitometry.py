@@ -6,7 +6,7 @@ from EmphysemaSVMLib.core.arrays import Array, Ints
 
 HU = np.arange(-4096, 4096)
 """The value of each bin."""
-_AIR_HU = -1000  # weighs nothing, and each HU above it is 1 g/L, up to water
+_AIR_HU = -1000  # Air weighs nothing, and each HU above it adds 1 g/L, up to water.
 
 
 def histogram(hu: Array) -> Ints:
@@ -14,7 +14,7 @@ def histogram(hu: Array) -> Ints:
 
 
 def percent_below(counts: Ints, hu: float) -> float | None:
-    """Like the others here, None for an empty region."""
+    """The percent of voxels below `hu`. Like the others here, it is None for an empty region."""
     return round(float(100 * counts[HU < hu].sum() / counts.sum()), 3) if counts.any() else None
 
 

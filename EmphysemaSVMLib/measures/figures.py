@@ -32,7 +32,7 @@ class Figures:
     classes: dict[str, Amount]
 
     def withheld(self) -> "Figures":
-        """For a region that the scan does not let us place. A flag says why."""
+        """Blank figures, for a region that the scan does not let us place. A flag says why."""
         nothing: dict[str, Any] = dict.fromkeys(field.name for field in fields(self))
         nothing["classes"] = dict.fromkeys(self.classes, Amount(None, None, None))
         return Figures(**nothing)

@@ -30,7 +30,7 @@ from EmphysemaSVMLib.measures.regions import Tally, thirds, whole_parts
 from EmphysemaSVMLib.scanner.harmonising import AIR_HU, HarmonisedImage, Measured
 
 SCHEMA_VERSION = 2
-"""Of results.json. Version 1 did not state itself."""
+"""The version of the format of results.json. Version 1 did not state itself."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +59,11 @@ class Findings:
         return cls(scan, anatomy, classes, by_side, by_lobe, labels, holes)
 
     def with_lobes(self, anatomy: Anatomy, harmonised: HarmonisedImage | None) -> "Findings":
-        """For an anatomy with the same lungs."""
+        """A copy with the lobes of another anatomy, which must have the same lungs."""
         return replace(self, anatomy=anatomy, by_lobe=_by_lobe(self.scan, anatomy, harmonised))
 
     def relabelled(self, labels: Array, holes: Mask) -> "Findings":
-        """The densitometry is not measured again."""
+        """A copy with other labels and holes. The densitometry is not measured again."""
         return replace(self, _labels=labels, _holes=holes)
 
     @property
@@ -80,7 +80,7 @@ class Findings:
 
     @cached_property
     def emphysema_voxels(self) -> Ints:
-        """(slice, side, emphysema class, between the holes or in them)"""
+        """Voxel counts, indexed by slice, side, emphysema class and whether in a hole."""
         return self.by_side.emphysema_voxels(self._labels, self._holes, len(self.classes))
 
     @cached_property
@@ -135,7 +135,7 @@ class Findings:
 
     @cached_property
     def boundaries(self) -> dict[str, Completeness]:
-        """Of each lobe that borders on another."""
+        """The completeness of the boundary of each lobe that borders on another."""
         return {
             name: completeness(borders, self.labels_of(name))
             for name in self.targets

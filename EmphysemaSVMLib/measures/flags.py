@@ -13,8 +13,10 @@ from EmphysemaSVMLib.scanner.harmonising import AIR_HU, Measured
 
 _SMALL_LUNG_SHARE = 0.2
 _THICK_MM = 5.5
-_MAYBE_THICK_MM = (6.5, 10.5)  # apart; closer is ordinary, and further is thin slices with gaps
-_NOISY_HU = 7.0  # after harmonising; ordinary scans have 2 to 6
+# Slices this far apart may be thick. Closer is ordinary, and further is thin slices with gaps.
+_MAYBE_THICK_MM = (6.5, 10.5)
+# This limit is for the noise after harmonising, which is 2 to 6 HU in ordinary scans.
+_NOISY_HU = 7.0
 _SHALLOW_ABOVE_HU = -800
 
 

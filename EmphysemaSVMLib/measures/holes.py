@@ -10,9 +10,10 @@ from EmphysemaSVMLib.core.morphology import pieces_in_3d
 from EmphysemaSVMLib.core.scan import Scan
 
 SIZES_MM = {"under_3_mm": 0, "3_to_5_mm": 3, "5_to_10_mm": 5, "10_to_20_mm": 10, "over_20_mm": 20}
-"""By the diameter from which each begins."""
+"""The size classes of holes, each with the diameter at which it begins."""
 
-_CELL_MM = (2.5, 1.2, 1.2)  # as fine as holes are drawn
+# Holes are drawn no finer than this, so smaller cells would add nothing.
+_CELL_MM = (2.5, 1.2, 1.2)
 
 
 class Holes:
@@ -31,7 +32,7 @@ class Holes:
         """For each hole: a voxel in its middle, as (axis, hole), and its size."""
 
     def measured(self, mask: Mask, first: Sequence[int] = (0, 0, 0)) -> tuple[Ints, Floats, Floats]:
-        """The same for the pieces of any mask whose corner lies at the cell `first`."""
+        """The middle voxel, diameter and volume of each piece of a mask that starts at `first`."""
         pieces, count = pieces_in_3d(mask, self._scan.grid.contiguous)
         at = np.flatnonzero(mask)
         piece, cells = pieces.ravel()[at] - 1, np.array(np.unravel_index(at, mask.shape))

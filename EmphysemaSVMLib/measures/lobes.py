@@ -39,7 +39,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class Completeness:
-    """Of a fissure, or of a lobe's own boundary. The first three add up to 100."""
+    """How complete a fissure or a lobe's boundary is. The first three fields add up to 100."""
 
     visible_percent: float
     absent_percent: float
@@ -72,7 +72,7 @@ def against(border: Border, lobes: Sequence[int]) -> Mask:
 
 
 def completeness(borders: Collection[Border], lobes: Sequence[int] = ()) -> Completeness:
-    """Of the borders together, or of their parts that part these lobes from others."""
+    """The completeness of the borders together, or only where they bound `lobes`."""
     areas_mm2 = np.zeros(3)
     for each in borders:
         own = against(each, lobes) if lobes else each.states > 0

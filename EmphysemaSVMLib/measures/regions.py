@@ -68,7 +68,7 @@ class Tally:
         self.voxels = np.array(
             in_threads(lambda p: [np.count_nonzero(p == k) for k in labels], parts)
         )
-        """(slice, part)"""
+        """The number of voxels, indexed by slice and part."""
         cells, unions = divide(self.voxels)
 
         def with_unions(tables: list[Any]) -> dict[str, Any]:
@@ -86,7 +86,7 @@ class Tally:
             self.harmonised = with_unions(_histograms(harmonised.hu, sampled, on_planes))
 
     def emphysema_voxels(self, labels: Array, holes: Mask, n_classes: int) -> Ints:
-        """(slice, part, emphysema class, between the holes or in them)"""
+        """Voxel counts, indexed by slice, part, emphysema class and whether in a hole."""
         shape = self.voxels.shape[1] + 1, n_classes + 1, 2
 
         def count(index: int) -> Ints:
@@ -100,7 +100,7 @@ class Tally:
     def figures(
         self, found: Ints, classes: Sequence[str], hole_voxels: Ints, diameters_mm: Floats
     ) -> dict[str, Figures]:
-        """Of every region, given `emphysema_voxels`. A hole counts where its middle lies."""
+        """Each region's figures, given `emphysema_voxels`. A hole counts where its middle is."""
         part = self._parts[tuple(hole_voxels)].astype(int) - 1
         return {
             name: self._figures(

@@ -35,7 +35,7 @@ class AirTrapping:
     """On the first scan's voxels. It is 0 where the fit is poor, or the second shows nothing."""
     counts: Ints
     harmonised_counts: Ints
-    """These two are (part, label)."""
+    """Both arrays of counts are indexed by part and label."""
 
     @classmethod
     def of(
@@ -57,7 +57,7 @@ class AirTrapping:
         return cls(labels, counts, _counted(overlap.parts[inside], harmonised))
 
     def shares(self, parts: list[int]) -> dict[str, float | None]:
-        """Of some parts together. They are None unless nearly all of each was classed."""
+        """The shares of these parts together. None unless nearly all of each was classed."""
         counts = self.counts[parts]
         whole = (
             counts[:, 1:].any(axis=1).all() and counts[:, 0].sum() <= _MOST_UNSEEN * counts.sum()

@@ -87,7 +87,7 @@ def _by_ends(first: LungImage, second: LungImage) -> Alignment:
 
 
 def _packed(level: Level) -> Array:
-    """As one complex image, so that both are interpolated at once."""
+    """The pattern and the outline as one complex image, so that both are interpolated at once."""
     return (level.pattern + 1j * level.inside).astype(np.complex64)
 
 

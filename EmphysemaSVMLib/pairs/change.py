@@ -45,7 +45,7 @@ class Change:
 
     @property
     def change_percent(self) -> float | None:
-        """Of the baseline. A figure that is a percentage already has none."""
+        """The change in percent of the baseline. None for a figure that is a percentage."""
         relative = self.baseline > 0 and not self.figure.endswith("_percent")
         return round(100 * self.change / self.baseline, 2) if relative else None
 
@@ -56,7 +56,7 @@ class Change:
 
     @property
     def limit(self) -> float | None:
-        """None for volumes, which follow the breath."""
+        """The change that a verdict must exceed. Volumes follow the breath, and have none."""
         if self.why_no_verdict or self.gone:
             return None
         return limit_of(self.images, self.kind, self.figure, self.level)

@@ -27,7 +27,7 @@ class Lattice:
         return cls(first_mm, step_mm, tuple(counts.tolist()))
 
     def spaced(self, step_mm: float) -> "Lattice":
-        """Over the same box."""
+        """A lattice over the same box, with another step."""
         last_mm = self.first_mm + np.subtract(self.shape, 1) * self.step_mm
         return Lattice.over(self.first_mm, last_mm, step_mm)
 
@@ -40,16 +40,16 @@ class Lattice:
 
     @property
     def points_mm(self) -> Floats:
-        """(axis, slice, row, column)"""
+        """The position of every point, shaped (axis, slice, row, column)."""
         return np.array(np.meshgrid(*self.axes_mm, indexing="ij"), np.float32)
 
     def index_of(self, points_mm: Floats) -> Floats:
-        """The points have their axis first."""
+        """The fractional indices of points, which have their axis first."""
         first = self.first_mm.astype(np.float32).reshape(3, *[1] * (points_mm.ndim - 1))
         return (points_mm - first) / np.float32(self.step_mm)
 
     def linear_to(self, axes_mm: Sequence[Floats]) -> list[Floats]:
-        """For `mapped` to interpolate onto these places, holding the outermost values."""
+        """Matrices for `mapped` to interpolate onto these places, holding the outermost values."""
         pairs = zip(self.axes_mm, axes_mm, strict=True)
         return [resampling.linear(own, other).toarray() for own, other in pairs]
 
@@ -72,7 +72,7 @@ def mapped(values: Array, matrices: Sequence[Floats]) -> Floats:
 
 
 def trilinear(values: Array, indices: Floats) -> Array:
-    """A contiguous volume at (axis, point), holding its outermost values."""
+    """Interpolate a contiguous volume at (axis, point) indices, holding its outermost values."""
     flat, (_, rows, columns) = values.ravel(), values.shape
     last = np.array(values.shape, np.float32)[:, None] - np.float32(1.001)
     found = np.empty(indices.shape[1], np.result_type(values, np.float32))
@@ -95,12 +95,12 @@ def _between(low: Array, high: Array, share: Floats) -> Array:
 
 
 def jacobians(field: Floats, step_mm: float) -> Floats:
-    """(…, component, axis) of a field that has its component first."""
+    """The Jacobians, shaped (…, component, axis), of a field that has its component first."""
     slopes = np.array([np.gradient(own, step_mm) for own in field], np.float32)
     return np.moveaxis(slopes, (0, 1), (-2, -1))
 
 
 def determinants(matrices: Floats) -> Floats:
-    """NumPy's own is slow for many small ones."""
+    """The determinants of 3 by 3 matrices. NumPy's routine is slow for many small ones."""
     (a, b, c), (d, e, f), (g, h, i) = np.moveaxis(matrices, (-2, -1), (0, 1))
     return a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)

@@ -16,12 +16,12 @@ FITTED_FOR = "9ed1b4e7e19d6722", 0.5, 0.65
 
 @dataclass(frozen=True)
 class Limit:
-    """In the figure's own unit."""
+    """How much a figure may vary between scans without a real change, in its own unit."""
 
     floor: float
     slope: float
     power: float
-    """Of the figure's level, so that a clean lobe's limit is small."""
+    """The exponent of the figure's level, so that a clean lobe's limit is small."""
     ceiling: float | None
     """A share varies no more once much of the region is diseased."""
 
@@ -70,7 +70,7 @@ def limit_of(
     images: str, kind: str, figure: str, level: float,
     limits: Mapping[tuple[str, str, str], Limit] = LIMITS,
 ) -> float | None:  # fmt: skip
-    """None for a figure that has none. Unlike images never get a narrower one than alike ones."""
+    """The figure's limit, if it has one. It is never narrower for unlike images than for alike."""
     keys = [(images, kind, figure), (ALIKE, kind, figure)]
     if images == UNLIKE and figure in ("emphysema_percent", "holes_percent"):
         # Noise can hide faint disease in every lobe at once, so a lung takes a lobe's limit too.

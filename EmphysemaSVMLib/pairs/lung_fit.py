@@ -25,7 +25,7 @@ class LungFit:
     matches: dict[int, float | None]
     """For each part, the correlation of the two scans' vessels. None if it is out of view."""
     shares: dict[int, float]
-    """Of the lung, in the first scan."""
+    """Each part's share of the lung in the first scan."""
     unexplained: float
     """The share of the second scan's lung that no part lands on."""
     gone: int = 0

@@ -62,7 +62,7 @@ class Overlap:
         )
 
     def counts(self, where: Mask | bool = True) -> Array:
-        """By part."""
+        """The number of pixels of each part within `where`, indexed by the part's label."""
         return np.bincount(self.parts[(self.parts > 0) & where], minlength=256)
 
 

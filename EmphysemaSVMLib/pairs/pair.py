@@ -95,7 +95,7 @@ class Pair:
 
     @cached_property
     def density_change(self) -> sitk.Image | None:
-        """In g/L of the first scan's volume. Lost tissue is negative."""
+        """The change in g/L of the first scan's volume. Lost tissue is negative."""
         return self.loss and self.first.scan.grid.to_image(
             self.on_voxels(np.rint(self.loss.change).astype(np.int16))
         )
@@ -138,7 +138,7 @@ class Pair:
 
     @cached_property
     def changes(self) -> list[Change]:
-        """Of a follow-up, for each lung and each lobe that fits."""
+        """The changes at a follow-up, for each lung and each lobe that fits."""
         found: list[Change] = []
         both = self.first.results, self.second.results
         for kind, region, labels in () if self.expiration else self._regions():
@@ -193,7 +193,7 @@ class Pair:
         return list(self.registration.parts.values()) if self.registration else []
 
     def _regions(self) -> Iterator[tuple[str, str, list[int]]]:
-        """Each with the labels of its parts. A lobe counts if it fits, or if it is gone."""
+        """Each region's kind, name and part labels. A lobe counts if it fits or is gone."""
         found = self.registration
         for name in (name for name in LUNGS if self.first.findings.regions[name].volume_ml):
             yield LUNG, name, found.labels_of(name) if found else []

@@ -51,7 +51,7 @@ class Registration:
 
     @property
     def fitting(self) -> Mask:
-        """By label."""
+        """Whether each part fits, indexed by its label."""
         return np.isin(np.arange(256), [own.label for own in self.parts.values() if own.fits])
 
     def carried(self, first: Anatomy, second: Anatomy) -> tuple[Array, Mask]:
@@ -86,7 +86,7 @@ class Registration:
 
 
 def why_not(first: Anatomy, second: Anatomy) -> str:
-    """Empty if the two can be registered."""
+    """Why the two scans cannot be registered, or empty if they can."""
     if not all(own.grid.contiguous and len(own.sides) > 2 for own in (first, second)):
         return "the slices of one are too few, or too far apart"
     if first.contradiction or second.contradiction:

@@ -45,7 +45,7 @@ class TissueLoss:
         counted = erode(shared, 2) & (np.maximum(before, after) < _PARENCHYMA)
 
         def mean(values: Floats, sigma_mm: float) -> Floats:
-            """It is taken at a few places, and interpolated between them."""
+            """A local mean, taken at a few places and interpolated between them."""
             to, back = zip(*map(_blur, values.shape, sigma_mm / overlap.steps_mm), strict=True)
             return mapped(mapped(values * counted, to) / (mapped(counted, to) + 1e-4), back)
 
@@ -77,7 +77,7 @@ class TissueLoss:
         return pixels[index] * (self.overlap.parts[index] > 0)
 
     def figures(self, parts: list[int]) -> dict[str, float]:
-        """Of some parts together, or none unless each was compared."""
+        """The figures of these parts together, or none unless each was compared."""
         if not (sizes := self._counts[0, parts]).all():
             return {}
         _, new, enlarged, closed = self._counts[:, parts].sum(axis=1).tolist()

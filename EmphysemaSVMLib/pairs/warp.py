@@ -47,7 +47,7 @@ class Warp:
         return mapped(self.places_mm, self.nodes.linear_to(axes_mm))
 
     def indices_at(self, axes_mm: Sequence[Floats]) -> Floats:
-        """The same among the second scan's voxels."""
+        """Where each place of a grid goes, as voxel indices of the second scan."""
         return self.at(axes_mm) / np.array(self.target.spacing_mm, np.float32)[:, None, None, None]
 
     @cached_property
@@ -59,7 +59,7 @@ class Warp:
         return determinants(jacobians(self.places_mm, self.nodes.step_mm)) * np.float32(shear)
 
     def inverse(self, anatomy: Anatomy) -> "Warp":
-        """Over the lungs of the second scan's `anatomy`."""
+        """The warp back to the first scan, over the lungs of the second scan's `anatomy`."""
         nodes = nodes_over(anatomy, 1.5 * _NODE_MM)
         wanted, moves = nodes.points_mm.reshape(3, -1), self.places_mm - self.nodes.points_mm
         stretch = [np.diff(self.places_mm[axis], axis=axis).mean() / _NODE_MM for axis in range(3)]
@@ -127,7 +127,7 @@ def _unfolded(places_mm: Floats) -> Floats:
 
 
 def _least_growth(places_mm: Floats) -> Floats:
-    """For each cell, at the worse of two opposite corners."""
+    """Each cell's growth in volume, at the worse of two opposite corners."""
     low, high, corners = np.s_[:-1], np.s_[1:], []
     for end in (low, high):
         edges = [

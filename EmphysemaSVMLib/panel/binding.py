@@ -7,7 +7,7 @@ from typing import Any
 from EmphysemaSVMLib.panel.choices import choose, chosen, upgrade
 from EmphysemaSVMLib.scene.nodes import Node
 
-# By the end of a widget's name: its property, and the signal of a change.
+# The end of a widget's name gives its property and the signal of a change.
 _KINDS = {
     "Check": ("checked", "toggled(bool)"),
     "Combo": ("currentIndex", "currentIndexChanged(int)"),
@@ -29,7 +29,8 @@ class Binding:
             name: (widget, prop, getattr(widget, prop))
             for name, widget in vars(ui).items()
             for kind, (prop, _) in _KINDS.items()
-            if name.endswith(kind) and name[0].islower()  # CTK's inner widgets are capitalised
+            # Capitalised names are CTK's inner widgets, which are not inputs.
+            if name.endswith(kind) and name[0].islower()
         }
         for name in self._inputs:
             self.watch(name, self._storing(name))

@@ -7,7 +7,7 @@ from EmphysemaSVMLib.scene.nodes import Node
 
 FILE, TRAINED = "file", "trained"
 
-# In the order of the form's items.
+# These names are in the order of the form's items.
 _NAMES = {
     "modelCombo": ("rbf", "linear", "polynomial", FILE, TRAINED),
     "presetCombo": ("default", "paper"),
@@ -53,10 +53,12 @@ def upgrade(node: Node) -> None:
     """Bring the parameter node of any earlier version up to date."""
     if node.GetParameter(_FORMAT):
         return
-    if node.GetParameterCount() or node.GetNodeReferenceID("volumeSelector"):  # not a new one
+    # A new node is empty, and has nothing to convert.
+    if node.GetParameterCount() or node.GetNodeReferenceID("volumeSelector"):
         for combo, names in _FORMAT_1.items():
             for index, name in enumerate(names):
                 if node.GetParameter(combo) == str(index):
                     node.SetParameter(combo, json.dumps(name))
-        node.SetParameter("lesionsCheck", "false")  # its recipes had no such features
+        # Recipes of that version had no lesion features.
+        node.SetParameter("lesionsCheck", "false")
     node.SetParameter(_FORMAT, "2")

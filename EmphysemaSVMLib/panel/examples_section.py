@@ -84,7 +84,7 @@ class ExamplesSection:
             self._context.runner.say(_("Saved {path}.").format(path=path))
 
     def count_tiles(self) -> None:
-        """Only what is on view and has changed, since it means finding the lungs."""
+        """Count tiles only for what is on view and has changed, since it means finding lungs."""
         volume, node = self._nodes
         if self._ui.retrainSection.collapsed or None in (volume, node):
             return

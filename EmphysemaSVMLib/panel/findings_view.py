@@ -108,7 +108,7 @@ class FindingsView:
         parts, (width, height) = parts_for(percents), _TAG_PX
         if percents != self._drawn:
             self._drawn = percents
-            # Through a file, so as not to depend on how PythonQt converts binary data.
+            # The picture goes through a file, so as not to depend on how PythonQt converts bytes.
             with tempfile.TemporaryDirectory() as folder:
                 lobe_picture(percents).save(png := Path(folder, "lobes.png"), compress_level=1)
                 self._ui.lobesPicture.setPixmap(qt.QPixmap(str(png)))

@@ -24,7 +24,8 @@ from EmphysemaSVMLib.panel.widgets import Availability
 from EmphysemaSVMLib.scene import nodes
 from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
 
-_BEFORE_THE_SELECTORS = 100.0  # an observer's priority
+# This priority makes our observer hear of a node's removal before the selectors do.
+_BEFORE_THE_SELECTORS = 100.0
 
 
 class Panel:
@@ -128,5 +129,6 @@ class Panel:
         try:
             self._examples.refresh(self._later)
             self._training.refresh()
-        except EmphysemaSVMError as error:  # what the scene stored is damaged or too new
+        except EmphysemaSVMError as error:
+            # What the scene stored may be damaged, or from a newer version.
             self._runner.say(str(error))

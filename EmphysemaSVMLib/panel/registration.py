@@ -27,7 +27,7 @@ def register_phantom() -> None:
     SampleData.SampleDataLogic.registerCustomSampleDataSource(
         category=_CATEGORY,
         sampleName=_PHANTOM,
-        uris="",  # nothing is fetched, but Sample Data refuses None
+        uris="",  # Nothing is fetched, but Sample Data refuses None.
         nodeNames=_PHANTOM,
         customDownloader=_show_phantom,
         thumbnailFileName=str(RESOURCES / "Icons" / f"{_PHANTOM}.png"),
@@ -42,7 +42,7 @@ def _add_button(sample_data: Any) -> None:
     name = f"{_CATEGORY}CollapsibleGroupBox"
     if layout is None or slicer.util.findChildren(sample_data.parent, name):
         return
-    # In a layout of its own: redrawing the whole would drop Sample Data's box for URLs.
+    # The button gets its own layout, since a full redraw would drop Sample Data's box for URLs.
     holder = qt.QWidget()
     layout.addWidget(holder)
     own = qt.QVBoxLayout(holder)

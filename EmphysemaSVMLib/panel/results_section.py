@@ -85,7 +85,8 @@ class ResultsSection:
     def _keep(self, outputs: Outputs) -> None:
         self._slider.stop()
         self._last = outputs
-        if self._ui.surfaceButton.checked:  # the surfaces went with the segments they replaced
+        # The 3D surfaces were removed with the old segments, so they are made again.
+        if self._ui.surfaceButton.checked:
             views.show_in_3d(outputs.segmentationNode, True)
         for name, plot in PLOTS.items():
             if nodes.find_output(outputs.volumeNode, plot.title):
@@ -118,7 +119,7 @@ class ResultsSection:
         views.show_in_3d(self._node(nodes.SEGMENTATION), self._ui.surfaceButton.checked)
         layout = slicer.app.layoutManager()
         if layout and self._ui.surfaceButton.checked:
-            if not views.has_3d_view():  # a plot takes its place
+            if not views.has_3d_view():  # A plot may have taken the place of the 3D view.
                 layout.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
             layout.threeDWidget(0).threeDView().resetFocalPoint()
 
@@ -157,7 +158,8 @@ class ResultsSection:
     def refresh(self) -> None:
         ui, unless, summary = self._ui, self._context.unless, summary_of(self._volume)
         table, segmentation = self._node(nodes.TABLE), self._node(nodes.SEGMENTATION)
-        if table and table.GetNumberOfRows() < 3:  # its file was missing when the scene was opened
+        # A table this short means that its file was missing when the scene was opened.
+        if table and table.GetNumberOfRows() < 3:
             table = None
         self._findings.refresh(table)
         self._slider.refresh(summary.corrected and segmentation is not None)

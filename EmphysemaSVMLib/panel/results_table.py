@@ -50,7 +50,7 @@ def _regions(table: Node) -> dict[str, dict[str, Any]]:
 
 
 def percents(table: Node) -> dict[str, float]:
-    """Of emphysema, in the regions that have a figure."""
+    """The percent of emphysema in each region that has a figure, by its title."""
     shares = {title: row[COLUMNS["emphysema_percent"]] for title, row in _regions(table).items()}
     return {title: share for title, share in shares.items() if share is not None}
 
@@ -78,7 +78,7 @@ def _share(row: dict[str, Any]) -> str:
 
 
 def source(table: Node) -> str:
-    """The panel's settings may have changed since."""
+    """The model and marking level behind the table. The panel's may have changed since."""
     model, level = table.GetAttribute(MODEL_KEY), table.GetAttribute(SENSITIVITY_KEY)
     return str(_("{model}, at marking level {level}.").format(model=model, level=level))
 
@@ -118,7 +118,8 @@ def _fill(view: Any, columns: list[str], rows: list[list[Cell]]) -> None:
     room_px = _ROOM_PX - view.verticalHeader().sizeHint.width()
     for index, width in enumerate(widths):
         view.setColumnWidth(index, width + max(room_px - sum(widths), 0) // len(widths))
-    if max(widths) * len(widths) <= room_px:  # then they can follow the panel's width
+    # If equal columns fit, they can stretch to follow the panel's width.
+    if max(widths) * len(widths) <= room_px:
         header.setSectionResizeMode(qt.QHeaderView.Stretch)
     lines = [title.count("\n") + 1 for title in titles]
     fit_height(view, sum(lines), scrolls=sum(widths) > room_px)

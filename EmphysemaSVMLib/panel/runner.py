@@ -82,7 +82,8 @@ class Runner:
             details = traceback.format_exc()
         finally:
             self._set_busy(False)
-        if focused and not qt.QApplication.focusWidget():  # disabling its section took the keyboard
+        # Disabling a section takes away the keyboard focus, so it is given back.
+        if focused and not qt.QApplication.focusWidget():
             focused.setFocus(qt.Qt.OtherFocusReason)
         if message:
             slicer.util.errorDisplay(message, windowTitle=_("Emphysema SVM"), detailedText=details)

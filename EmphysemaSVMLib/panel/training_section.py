@@ -67,7 +67,7 @@ class TrainingSection:
             label = getattr(self._ui, name)
             label.text = _("The plot appears after a training run that could be scored.")
             if stem in figures:
-                # Through a file, so as not to depend on how PythonQt converts binary data.
+                # The plot goes through a file, so as not to depend on how PythonQt converts bytes.
                 with tempfile.TemporaryDirectory() as folder:
                     figures[stem].savefig(png := Path(folder, "plot.png"), dpi=_PLOT_DPI)
                     label.setPixmap(qt.QPixmap(str(png)))

@@ -30,7 +30,7 @@ class Availability:
 
 
 def fill_rows(table: Any, rows: Sequence[Sequence[Cell]], number: str = "{:.3g}") -> None:
-    table.rowCount = 0  # also drops the cells' widgets
+    table.rowCount = 0  # Emptying the table first also drops the cells' widgets.
     table.rowCount = len(rows)
     for row, cells in enumerate(rows):
         for column, cell in enumerate(cells):
@@ -38,7 +38,7 @@ def fill_rows(table: Any, rows: Sequence[Sequence[Cell]], number: str = "{:.3g}"
             if cell is None or isinstance(cell, float):
                 item.setTextAlignment(qt.Qt.AlignRight | qt.Qt.AlignVCenter)
             table.setItem(row, column, item)
-    for column in range(table.columnCount - 1):  # the last one stretches
+    for column in range(table.columnCount - 1):  # The last column is left out, since it stretches.
         table.resizeColumnToContents(column)
 
 
@@ -60,7 +60,7 @@ def open_in_editor(segmentation: Any, volume: Any) -> None:
 
 
 def slider_value(slider: Any) -> float:
-    """As shown. A dragged ctkSliderWidget reports 0.7 as 0.7000000000000001."""
+    """The value as shown. A dragged ctkSliderWidget reports 0.7 as 0.7000000000000001."""
     return float(round(slider.value, slider.decimals))
 
 

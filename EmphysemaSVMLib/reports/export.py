@@ -123,7 +123,7 @@ def checked_laa(laa_hu: float | None) -> float | None:
 def write_image(image: sitk.Image, path: Path) -> None:
     try:
         sitk.WriteImage(image, str(path), useCompression=True, compressionLevel=1)
-        if path.suffix == ".gz":  # ITK's NIfTI writer reports no failure
+        if path.suffix == ".gz":  # ITK's NIfTI writer reports no failure, so the file is read back.
             with gzip.open(path) as written:
                 if written.seek(0, os.SEEK_END) < image.GetNumberOfPixels():
                     raise EOFError

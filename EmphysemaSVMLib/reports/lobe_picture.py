@@ -12,7 +12,7 @@ from EmphysemaSVMLib.core.classes import Colour
 from EmphysemaSVMLib.reports.table import region_title
 
 SIZE = 200, 190
-"""Of the diagram's own coordinates. The image is larger, for dense screens."""
+"""The diagram's size in its own coordinates. The image is larger, for dense screens."""
 
 Point = tuple[float, float]
 
@@ -31,7 +31,7 @@ _OUTLINES = {
 @dataclass(frozen=True)
 class Part:
     title: str
-    """As in the tables."""
+    """The region's title, as in the tables."""
     side: str
     short: str
     centre: Point
@@ -75,7 +75,7 @@ def caption(part: Part, percent: float) -> str:
 
 
 def captioned_picture(percents: Mapping[str, float]) -> Image.Image:
-    """On white, with the captions that the panel shows as buttons."""
+    """The lobe picture on white, with the captions that the panel shows as buttons."""
     diagram = lobe_picture(percents)
     picture = Image.new("RGB", diagram.size, "white")
     picture.paste(diagram, mask=diagram)

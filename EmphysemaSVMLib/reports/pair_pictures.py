@@ -116,7 +116,7 @@ def _grey(hu: Array) -> Floats:
 
 
 def _row(panels: list[Image.Image]) -> Image.Image:
-    """It has room for three, so that those of one lung are no larger."""
+    """The panels side by side, always with room for three, so that fewer are shown no larger."""
     sheet = Image.new("RGB", (3 * _PANEL_PX[0], _PANEL_PX[1]), "white")
     for index, panel in enumerate(panels):
         sheet.paste(panel, (index * _PANEL_PX[0], 0))

@@ -114,7 +114,7 @@ def _by_lobe(detection: Detection) -> Iterator[Markup]:
 
 
 def _lobes_table(findings: Findings) -> Markup:
-    """With a column for each lobe, and without the rows that say nothing."""
+    """The table with a column for each lobe, and without the rows that say nothing."""
     header, rows = tables.lobes_table(findings)
     titles, *lines = map(list, zip(header, *rows, strict=True))
     lines = [line for line in lines if {*map(tables.cell_text, line[1:])} - {"0.0", "-"}]

@@ -57,7 +57,7 @@ NEW_HOLES = {
     1: Style("New holes", (240, 228, 66), terminology(EMPHYSEMA, 0)),
     2: Style("Enlarged holes", (255, 150, 220), terminology(EMPHYSEMA, 0)),
 }
-# Slicer's own codes: the lobe, and its side where the code has none.
+# These are Slicer's own codes for the lobes. The side is added where a code has none.
 _LOBE_CODES = {
     "upper": ("45653009", "Upper lobe of lung"),
     "middle": ("72481006", "Middle lobe of right lung"),
@@ -84,7 +84,7 @@ def class_styles(detection: Detection) -> dict[int, Style]:
 
 
 def lobe_styles(detection: Detection) -> dict[int, Style]:
-    """By label, for the lobes that have figures."""
+    """The style of each lobe that has figures, by its label."""
     names = enumerate(detection.anatomy.lobe_names, 1)
     return {k: lobe_style(name, k) for k, name in names if name in detection.findings.lobes}
 

@@ -32,7 +32,7 @@ class View:
         self, frame_px: tuple[int, int], emphysema: bool = False, lungs: bool = False,
         lobes: bool = False,
     ) -> Image.Image:  # fmt: skip
-        """With these outlined. Nothing is filled, since that would hide the lung."""
+        """Draw the view with the chosen outlines. Filling them would hide the lung."""
         found = self.detection
         steps = zip(self.where, found.scan.grid.spacing_mm, strict=True)
         size_mm = found.scan.hu[self.where].shape * np.array(
@@ -85,14 +85,14 @@ def axial(detection: Detection, index: int) -> View:
 
 
 def coronal(detection: Detection, depth: float) -> View:
-    """At `depth`, from 0 at the front of the lungs to 1 at the back."""
+    """A coronal view at `depth`, from 0 at the front of the lungs to 1 at the back."""
     slices, rows, columns = detection.anatomy.box
     row = round(rows.start + depth * (rows.stop - 1 - rows.start))
     return View(detection, (slices, row, columns), _sides(detection))
 
 
 def sagittals(detection: Detection, depths: tuple[float, ...]) -> list[View]:
-    """Of each lung, at depths from 0 at its outer edge to 1 at its inner one. Front is left."""
+    """Side views of each lung, front to the left, at depths from 0 (outer edge) to 1 (inner)."""
     slices, rows, _ = detection.anatomy.box
     sampled, views = detection.anatomy.sides[slices.start : slices.stop : 4, rows], []
     for side, name in {RIGHT: "Right", LEFT: "Left"}.items():

@@ -13,7 +13,7 @@ _POSITION_TAG = "0020,0032"
 
 
 def instances_of(volume: Node | None) -> list[str]:
-    """Empty unless the volume came from the DICOM database."""
+    """The volume's DICOM instance UIDs. Empty unless it came from the DICOM database."""
     if volume is None or not getattr(slicer, "dicomDatabase", None):
         return []
     return list(dict.fromkeys((volume.GetAttribute("DICOM.instanceUIDs") or "").split()))
@@ -39,7 +39,8 @@ def _begins_a_slice(uid: str, volume: Node) -> bool:
     """A volume keeps its list of instances when a transform is hardened into it."""
     try:
         x, y, z = map(float, slicer.dicomDatabase.instanceValue(uid, _POSITION_TAG).split("\\"))
-    except ValueError:  # a multi-frame image states its positions elsewhere
+    except ValueError:
+        # A multi-frame image states its positions elsewhere, so it is not checked here.
         return True
     grid = grid_of(volume)
     index = np.rint(grid.index_at([x, y, z]))

@@ -18,7 +18,7 @@ STUDY_KEY = "EmphysemaSVM.Study"
 """An attribute of a volume: which study of the training set it became."""
 
 _CLASS_TAG = "EmphysemaSVM.Class"
-_UNUSED = "-"  # an empty tag would not survive saving
+_UNUSED = "-"  # A dash marks an unused segment, since an empty tag would not survive saving.
 
 
 def example_segments(volume: Node) -> Node:
@@ -38,7 +38,7 @@ def assign_class(segment: Node, tissue_class: str | None) -> None:
 
 
 def suggest_classes(node: Node | None) -> dict[str, str]:
-    """As assigned, or else by name. A model would learn nothing from its own results."""
+    """Each segment's class, as assigned or else by name. A model's own results get none."""
     classes = {}
     for key, segment in segments_of(node).items():
         if segment.GetTag(_CLASS_TAG, assigned := vtk.reference("")):

@@ -20,7 +20,7 @@ def adopt(volume: Node, node: Node) -> None:
 
 
 def points_of(volume: Node) -> dict[str, list[list[float]]]:
-    """By label, in the LPS millimetres of the volume's scan."""
+    """The fissure points by label, in the LPS millimetres of the volume's scan."""
     points: dict[str, list[list[float]]] = {}
     if (node := nodes.find_output(volume, nodes.POINTS)) is None:
         return points

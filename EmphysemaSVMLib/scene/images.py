@@ -35,13 +35,14 @@ _SWAP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
 def image_from_volume(node: Node) -> sitk.Image:
-    """With its slices where they truly lie, and before any other parent transform."""
+    """The image with its slices where they truly lie, before any other parent transform."""
     slices = slices_of(node)
     stored = slices.to_true(voxels(node.GetImageData()))
     image = slices.true.place(sitk.GetImageFromArray(stored, isVector=stored.ndim > 3))
     if node.GetAttribute(SYNTHETIC_KEY):
         image.SetMetaData(SYNTHETIC_KEY, "true")
-    database = getattr(slicer, "dicomDatabase", None)  # absent without the DICOM module
+    # Slicer has no database without its DICOM module.
+    database = getattr(slicer, "dicomDatabase", None)
     if database and (uids := (node.GetAttribute("DICOM.instanceUIDs") or "").split()):
         for key, tag in _DICOM_TAGS.items():
             if value := database.instanceValue(uids[len(uids) // 2], tag).strip():
@@ -172,7 +173,7 @@ def grid_transform(displacement: sitk.Image) -> vtk.vtkGridTransform:
 
 
 def lps_of(ras_mm: Sequence[float] | Array) -> list[float]:
-    """The same turns LPS into RAS."""
+    """Turn a point from RAS into LPS. The same call turns LPS into RAS."""
     return (_SWAP_RAS_LPS[:3, :3] @ ras_mm).tolist()
 
 
@@ -188,7 +189,7 @@ def _image(array: Array, to_ras: Array) -> sitk.Image:
 
 
 def grid_of(volume: Node) -> Grid:
-    """That of `image_from_volume`."""
+    """The grid of the image that `image_from_volume` gives."""
     return slices_of(volume).true
 
 

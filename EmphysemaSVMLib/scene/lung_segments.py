@@ -24,7 +24,7 @@ def lungs_revision(node: Node | None, segment_ids: Sequence[str] | None) -> obje
 def lung_mask(
     node: Node | None, segment_ids: Sequence[str] | None, volume: Node
 ) -> LungMask | None:
-    """Of the given segments, or else of all."""
+    """The lung mask made of the given segments, or else of all the node's segments."""
     if node is None:
         return None
     keys = segments_of(node) if segment_ids is None else segment_ids

@@ -74,7 +74,7 @@ def segment_named(node: Node, segment_id: str) -> Node:
 
 
 def segments_of(node: Node | None) -> dict[str, Node]:
-    """By ID."""
+    """The node's segments by their IDs."""
     if node is None:
         return {}
     if not isinstance(node, slicer.vtkMRMLSegmentationNode):

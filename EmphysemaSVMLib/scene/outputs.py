@@ -58,7 +58,8 @@ def fill_outputs(
 
     fill = partial(fill_segments, volume, detection)
     styles = {name: style_of(name, label) for label, name in enumerate(classes, 1)}
-    if detection.uncorrected:  # the segments are the user's own
+    # After a correction the segments are the user's own, so they are not redrawn.
+    if detection.uncorrected:
         segmentation = output(volume, nodes.SEGMENTATION, "vtkMRMLSegmentationNode", segmentation)
     else:
         segmentation = fill(nodes.SEGMENTATION, labels, styles, segmentation)
@@ -69,7 +70,7 @@ def fill_outputs(
         styles = {name: lobe_style(name, k) for k, name in enumerate(anatomy.lobe_names, 1)}
         lobes = fill(nodes.LOBES, anatomy.lobes, styles)
     if nodes.find_output(volume, nodes.LAA) and (with_lobes or detection.uncorrected):
-        fill_laa(volume, detection)  # the lungs may have changed
+        fill_laa(volume, detection)  # The LAA mask is redrawn, since the lungs may have changed.
     labelmap = output(volume, nodes.LABELMAP, "vtkMRMLLabelMapVolumeNode", labelmap)
     fill_over(labelmap, labels, volume)
     _colour(labelmap, output(volume, "Emphysema colours", "vtkMRMLColorTableNode"), classes)

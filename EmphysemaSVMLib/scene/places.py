@@ -11,7 +11,7 @@ from EmphysemaSVMLib.scene.images import ijk_to_ras
 from EmphysemaSVMLib.scene.slices import Slices
 
 Position = list[float]
-"""In the volume's RAS, before any parent transform."""
+"""A point in the volume's RAS, before any parent transform."""
 
 _WORST_REGION_MM = 30
 _SAMPLE_MM = 4

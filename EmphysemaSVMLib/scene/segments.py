@@ -75,10 +75,10 @@ def _withdraw(node: Node) -> dict[str, bool]:
 
 
 def _checksum(segment: Node) -> str:
-    """Of the name and voxels. It ignores extent and layer, which saving a scene may change."""
+    """A checksum of the name and voxels. It ignores extent and layer, which saving may change."""
     checksum, layer = zlib.crc32(segment.GetName().encode()), segment.GetRepresentation(_LABELMAP)
     label, corners = segment.GetLabelValue(), []
-    # Slice by slice, since allocating a mask of the whole layer takes longer than reading it.
+    # This goes slice by slice, since allocating a mask of the whole layer is slower than reading.
     for index, plane in enumerate(voxels(layer) if layer and not layer.IsEmpty() else ()):
         if (mask := plane == label).any():
             rows, columns = bounding_box(mask, (0, 0))

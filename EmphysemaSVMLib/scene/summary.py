@@ -15,7 +15,7 @@ from EmphysemaSVMLib.scene.slices import Slices
 
 _KEY = "EmphysemaSVM.Summary"
 _BLACK_HU = -1010
-_MIN_WINDOW_HU = 100  # in a destroyed lung, a narrower one would show only noise
+_MIN_WINDOW_HU = 100  # In a destroyed lung, a narrower window would show only noise.
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def write_summary(table: Node, detection: Detection, slices: Slices) -> None:
 
 
 def summary_of(volume: Node | None) -> Summary:
-    """Of the volume's last run. Empty if there was none, or if it cannot be read."""
+    """The summary of the volume's last run. Empty if there was none, or it cannot be read."""
     table = nodes.find_output(volume, nodes.TABLE)
     try:
         stored = json.loads((table and table.GetAttribute(_KEY)) or "{}")

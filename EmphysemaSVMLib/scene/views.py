@@ -75,7 +75,7 @@ def ensure_in_view(volume: Node) -> None:
 
 
 def show_marking(volume: Node) -> None:
-    """Filled, unless LAA-950 is shown for comparison."""
+    """Show the marking, filled unless LAA-950 is shown for comparison."""
     for role in (nodes.SEGMENTATION, nodes.HOLES):
         if node := find_output(volume, role):
             node.SetDisplayVisibility(True)
@@ -90,7 +90,8 @@ def shows_laa(volume: Node | None) -> bool:
 def show_laa(volume: Node, visible: bool) -> None:
     if node := find_output(volume, nodes.LAA):
         node.SetDisplayVisibility(visible)
-        node.GetDisplayNode().SetVisibility2DOutline(False)  # it is mostly single voxels
+        # The mask is mostly single voxels, which outlines would only clutter.
+        node.GetDisplayNode().SetVisibility2DOutline(False)
         node.GetDisplayNode().SetVisibility3D(False)
     show_marking(volume)
 
@@ -234,7 +235,7 @@ def visible_planes(outputs: Outputs) -> Iterator[Box]:
 
 
 def _to_world(volume: Node) -> vtk.vtkGeneralTransform:
-    """From IJK."""
+    """The transform from the volume's IJK indices to world coordinates."""
     transform = vtk.vtkGeneralTransform()
     slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(
         volume.GetParentTransformNode(), None, transform
