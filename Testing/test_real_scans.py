@@ -121,3 +121,8 @@ def test_where_the_patient_lies_does_not_change_the_grade(early):
     assert grades(found) == {"centrilobular": "moderate"}
     for name, place in PLACEMENTS.items():
         assert grades(detect(place(image))) == grades(found), name
+
+
+def test_merged_holes_in_a_single_slice_are_no_bulla(data):
+    found = detect(read_ct(data / "scans" / "LIDC-IDRI_0006")[:, :, 90:91])
+    assert percent(found) > 20 and not found.findings.bullae

@@ -30,7 +30,8 @@ class Bulla:
 
 def find_bullae(scan: Scan, anatomy: Anatomy, holes: Holes, air_hu: float) -> list[Bulla]:
     """The bullae among the holes, largest first."""
-    if not (holes.diameters_mm > SIZES_MM["10_to_20_mm"]).any():
+    # In an image of a single slice, a bulla cannot be told from merged holes or from free gas.
+    if len(scan.hu) == 1 or not (holes.diameters_mm > SIZES_MM["10_to_20_mm"]).any():
         return []
     tissue = ndimage.uniform_filter(scan.hu[holes.cells], (1, 3, 3)) - round(air_hu)
     lungs = anatomy.sides[holes.cells] > 0
