@@ -10,7 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from EmphysemaSVMLib.anatomy.coarse import Coarse
-from EmphysemaSVMLib.core.arrays import Array, Box, Mask
+from EmphysemaSVMLib.core.arrays import Array, Mask
 from EmphysemaSVMLib.core.morphology import Pieces, closed, convex_hull, dilate, erode, opened
 
 _GAS_ABOVE_AIR_HU = 45
@@ -23,6 +23,7 @@ _LINED = 0.6
 _AGAINST_WALL = 0.3  # At least this share of the border of pleural gas lies against the chest wall.
 _FILLS_THE_FRONT = 0.8  # Free gas rises, so in a patient on their back no lung lies in front of it.
 _MIN_LEVELS = 4
+_BUBBLES_IN_A_LEAK = 20  # The gut and a mattress make a few in a slice.
 _CRESCENT_SOLIDITY = 0.62  # A bulla is round, whereas free gas wraps round the lung.
 _CRESCENT_IN_LUNG = 0.35
 _DIAPHRAGM_MM = 1.2  # This is more soft tissue than a bulla's wall holds.
@@ -36,8 +37,8 @@ class Gas:
     gut: Mask
 
 
-def find_gas(lungs: Mask, left: Mask, air_hu: float, coarse: Coarse) -> Gas:
-    """The pleural gas and the gut among the cells of `lungs`."""
+def find_gas(lungs: Mask, left: Mask, stray: Mask, air_hu: float, coarse: Coarse) -> Gas:
+    """The pleural gas and the gut among the cells of `lungs`. `stray` is the body's other air."""
     gas = Gas(np.zeros_like(lungs), np.zeros_like(lungs))
     empty = lungs & (coarse.hu < air_hu + _GAS_ABOVE_AIR_HU)
     for lung in (lungs & ~left, lungs & left):
@@ -46,12 +47,33 @@ def find_gas(lungs: Mask, left: Mask, air_hu: float, coarse: Coarse) -> Gas:
         least = _MIN_ML / coarse.cell_ml if coarse.contiguous else _MIN_MM2 / coarse.cell_mm2
         for label in np.flatnonzero(sizes > least):
             core = pockets == label
-            levels = np.flatnonzero(core.any(axis=(1, 2)))
             if _is_gut(core, lung, air_hu, coarse):
                 gas.gut[...] |= _with_rim(core, lung, air_hu, coarse)
-            elif _is_pleural(core, lung, np.s_[levels[0] : levels[-1] + 1,], air_hu, coarse):
-                gas.pleural[...] |= _with_rim(_against_wall(core, lung), lung, air_hu, coarse)
+            elif _lies_against_the_wall(core, lung, coarse):
+                if not coarse.contiguous and _has_leaked(core, lungs, stray):
+                    free = _through_strands(core, lung, air_hu, coarse)
+                    gas.pleural[...] |= _with_rim(free, lung, air_hu, coarse)
+                elif _is_shaped_like_free_gas(core, lung, air_hu, coarse):
+                    gas.pleural[...] |= _with_rim(_against_wall(core, lung), lung, air_hu, coarse)
     return gas
+
+
+def _has_leaked(core: Mask, lungs: Mask, stray: Mask) -> bool:
+    """Whether the gas lies in front, and more has bubbled into the chest wall of its slices.
+
+    Slices that lie apart show too little of a pocket's shape, so this sign counts there.
+    """
+    levels = core.any(axis=(1, 2))
+    bubbles = Pieces(stray[levels] & ~dilate(convex_hull(lungs[levels]), 2))
+    in_front = np.median(np.nonzero(core)[1]) < np.median(np.nonzero(lungs[levels])[1])
+    return bool(in_front and len(bubbles.size) > _BUBBLES_IN_A_LEAK * levels.sum())
+
+
+def _through_strands(core: Mask, lung: Mask, air_hu: float, coarse: Coarse) -> Mask:
+    """The gas with that beyond any adhesions, as far as it is nearer to air than to lung."""
+    dark = lung & (coarse.hu < (air_hu + np.median(coarse.hu[lung & ~core])) / 2)
+    pieces = Pieces(opened(closed(dark, 2)) & lung | core)
+    return pieces.select(pieces.count(core) > 0)
 
 
 def _against_wall(core: Mask, lung: Mask) -> Mask:
@@ -74,18 +96,29 @@ def _with_rim(core: Mask, lung: Mask, air_hu: float, coarse: Coarse) -> Mask:
     return lung & (grown | (dilate(core, 4) & ~dilate(opened(lung & ~grown, 2))))
 
 
-def _is_pleural(core: Mask, lung: Mask, levels: Box, air_hu: float, coarse: Coarse) -> bool:
-    hu, own = coarse.hu[levels], core[levels]
-    rest = opened(closed(lung[levels]) & ~dilate(own), 2)
-    border = own & ~erode(own)
+def _in_its_levels(core: Mask, lung: Mask) -> tuple[Mask, Mask, Mask]:
+    """The levels that have the gas, and in those the gas and the rest of the lung."""
+    levels = core.any(axis=(1, 2))
+    return levels, core[levels], opened(closed(lung[levels]) & ~dilate(core[levels]), 2)
+
+
+def _lies_against_the_wall(core: Mask, lung: Mask, coarse: Coarse) -> bool:
+    """Whether the gas has the chest wall on one side, and a line parts it from the lung."""
+    levels, own, rest = _in_its_levels(core, lung)
+    hu, border = coarse.hu[levels], own & ~erode(own)
     facing = border & dilate(rest, 3)
     if 1 - facing.sum() / border.sum() < _AGAINST_WALL:
         return False
-    if facing.any():
-        brightest = ndimage.maximum_filter(hu, (1, 5, 5))[facing]
-        lung_hu = np.median(hu[rest & dilate(own, 5)])
-        if np.mean(brightest > lung_hu + _WALL_ABOVE_LUNG_HU) < _LINED:
-            return False
+    if not facing.any():
+        return True
+    brightest = ndimage.maximum_filter(hu, (1, 5, 5))[facing]
+    lung_hu = np.median(hu[rest & dilate(own, 5)])
+    return bool(np.mean(brightest > lung_hu + _WALL_ABOVE_LUNG_HU) >= _LINED)
+
+
+def _is_shaped_like_free_gas(core: Mask, lung: Mask, air_hu: float, coarse: Coarse) -> bool:
+    """Whether the gas fills the front of the chest, or is a crescent."""
+    _, own, rest = _in_its_levels(core, lung)
     in_front = np.s_[:, : int(np.median(np.nonzero(own)[1])) + 1]
     aerated = erode(lung) & (coarse.hu < air_hu + 2 * _RIM_ABOVE_AIR_HU)
     filled = np.count_nonzero((aerated & dilate(core, 2))[in_front]) / max(

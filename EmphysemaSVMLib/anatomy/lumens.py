@@ -13,6 +13,7 @@ _GAS_ABOVE_AIR_HU = 100
 _WALL_HU = -450
 _MIN_WALLED_SHARE = 0.85
 _MAX_LUMEN_MM2 = 1300.0  # This fits the carina with both main bronchi cut lengthwise.
+_BRONCHUS_MM2 = 150.0
 _TRACHEA_REACH_MM = 18.0
 _BRONCHUS_REACH_MM = 50.0
 _DEPTH_REACH_MM = 50.0
@@ -29,19 +30,23 @@ def find_lumens(air: Mask, lungs: Mask, midline: float, air_hu: float, coarse: C
     rows = np.flatnonzero(lungs.any(axis=(0, 2)))
     deep_mm = np.abs(np.arange(air.shape[1]) - (rows[0] + rows[-1]) / 2)[:, None] * row_mm
     aside_mm = np.abs(np.arange(air.shape[2]) - midline) * column_mm
+    middle = aside_mm < _TRACHEA_REACH_MM
     central = (deep_mm < _DEPTH_REACH_MM) & (
-        (aside_mm < _TRACHEA_REACH_MM) | ((aside_mm < _BRONCHUS_REACH_MM) & _flanked(lungs))
+        middle | ((aside_mm < _BRONCHUS_REACH_MM) & _flanked(lungs))
     )
     by_wall = dilate(coarse.hu > _WALL_HU, 2)
-    gas = coarse.hu < air_hu + _GAS_ABOVE_AIR_HU
+    gas, pure_gas = (coarse.hu < air_hu + _GAS_ABOVE_AIR_HU * share for share in (1, 1 / 2))
 
     def walled(above_air_hu: float) -> Mask:
         dark = air & (coarse.hu < air_hu + above_air_hu)
         lumens = Pieces(opened(dark))
+        area_mm2 = lumens.size * coarse.cell_mm2
+        # A recess of lung beside the heart is walled in too, but a bronchus that wide is darker.
+        wide_aside = (area_mm2 > _BRONCHUS_MM2) & (lumens.share(middle) == 0)
         return lumens.select(
-            (lumens.size * coarse.cell_mm2 < _MAX_LUMEN_MM2)
+            (area_mm2 < _MAX_LUMEN_MM2)
             & (lumens.share(central) > 0.5)
-            & (lumens.share(gas) > 0.3)
+            & (np.where(wide_aside, lumens.share(pure_gas), lumens.share(gas)) > 0.3)
             & (lumens.share(by_wall, of=~erode(lumens.mask)) > _MIN_WALLED_SHARE)
         )
 

@@ -55,7 +55,7 @@ def draw_lungs(
 ) -> tuple[NDArray[np.uint8], float]:
     """Each voxel's side, and the volume in mL of any pleural gas, which is not lung."""
     left = left_half(air.lungs, air.midline, coarse)
-    gas = find_gas(air.lungs, left, air.air_hu, coarse)
+    gas = find_gas(air.lungs, left, air.all & ~air.outside, air.air_hu, coarse)
     lungs = air.lungs & ~gas.pleural & ~gas.gut
     if not lungs.any():
         width_mm = hu.shape[2] * spacing_mm[2]

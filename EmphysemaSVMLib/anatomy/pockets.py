@@ -19,10 +19,10 @@ from EmphysemaSVMLib.core.progress import together
 
 _GAS_ABOVE_AIR_HU = 50
 _OPEN_ABOVE_AIR_HU = 250  # Open air is darker than a voxel that holds part of the diaphragm.
+_HAZE_BELOW_HU = -200  # Fat is denser than this.
 _BONE_HU = 200
 _RIB_REACH_CELLS = 4
 _VESSEL_CONTRAST_HU = 50
-_VESSEL_OVER_NOISE = 4
 
 _FRAGMENT_MM2 = 150.0
 _TIP_MM2 = 600.0  # This is the size of an apex or a recess.
@@ -32,8 +32,6 @@ _MAX_TIP_LENGTH_MM = 100.0
 _MAX_PARTED_MM = 70.0
 _ROW_MARGIN_CELLS = 8
 
-# Noise is estimated from the lower quartile of its magnitude, which vessels hardly move.
-_QUARTILE_IN_SD = 0.32
 _DORSAL_FROM, _REARMOST_FROM = 0.5, 0.7  # These are shares of the body, counted from the front.
 
 # The rest are shares of a piece, of its core or of its border.
@@ -74,7 +72,9 @@ class Pockets:
 
         # Each is a fraction of the piece, of its core or of its border.
         self._vessels, self._ribs, self._gas, self._solid = together(
-            lambda: pieces.share(dilate(_vessels(coarse.hu - mean_hu, core), 2), of=core),
+            lambda: pieces.share(
+                dilate(core & (coarse.hu - mean_hu > _VESSEL_CONTRAST_HU), 2), of=core
+            ),
             lambda: pieces.share(dilate(coarse.hu > _BONE_HU, _RIB_REACH_CELLS), of=~erode(air)),
             lambda: pieces.share(mean_hu < gas_hu, of=core),
             lambda: pieces.share(solid),
@@ -185,8 +185,13 @@ class Pockets:
         rows = _rows_of(self.certain_lung())
         levels = dilate(rows.max(axis=1), 2)[..., None]
         nearby = self._pieces.share(levels & dilate(rows.max(axis=0), _ROW_MARGIN_CELLS)) > _NEARBY
-        textured = (self._vessels > _MANY_VESSELS) & (
-            (self._solid > _FRAGMENT_SOLID) | (self._dorsal > _RECESS_DORSAL)
+        # A recess in front of the liver lies in other rows, but a thread of lung leads to it.
+        hazy = Pieces(self._coarse.hu < _HAZE_BELOW_HU)
+        nearby |= self._pieces.share(hazy.select(hazy.count(self.certain_lung()) > 0)) > _NEARBY
+        textured = (
+            (self._vessels > _MANY_VESSELS)
+            & ~self._cut_off
+            & ((self._solid > _FRAGMENT_SOLID) | (self._dorsal > _RECESS_DORSAL))
         )
         tissue = (
             self._aerated
@@ -226,11 +231,3 @@ def _local_mean(hu: NDArray[np.int16]) -> NDArray[np.int16]:
     padded = np.pad(hu, ((0, 0), (1, 1), (1, 1)), mode="edge")
     rows = padded[:, :-2] + padded[:, 1:-1] + padded[:, 2:]
     return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) // 9
-
-
-def _vessels(contrast_hu: NDArray[np.int16], core: Mask) -> Mask:
-    """Specks that are brighter than their surroundings by more than noise would make them."""
-    if not core.any():
-        return core
-    noise_hu = float(np.percentile(np.abs(contrast_hu[core][::7]), 25)) / _QUARTILE_IN_SD
-    return core & (contrast_hu > max(_VESSEL_CONTRAST_HU, _VESSEL_OVER_NOISE * noise_hu))

@@ -75,14 +75,17 @@ def _in_body(
     """The value, and what it rests on."""
     pixels, in_lung = _blocks(planes, spacing_mm), _blocks(lungs, spacing_mm)
     by_fat, by_lumen = _by_fat(pixels), lumen_hu and lumen_hu - _LUMEN_ABOVE_AIR_HU
+    lung = pixels[in_lung.all(axis=-1)].mean(axis=-1)
     if by_fat is None or by_lumen is None:
         value, source = by_fat or by_lumen, GUESS
     else:
         apart = by_lumen - by_fat
-        value, source = by_fat + apart * np.interp(abs(apart), _APART_HU, _LUMEN_WEIGHT), BODY
+        # A lumen that is as dense as much of the lung may be lung, and cannot overrule the fat.
+        credible = not lung.size or by_lumen + _SAME_AIR_HU < np.percentile(lung, 25)
+        weight = np.interp(abs(apart) * credible, _APART_HU, _LUMEN_WEIGHT)
+        value, source = by_fat + apart * weight, BODY
     if value is None:
         return None, None
-    lung = pixels[in_lung.all(axis=-1)].mean(axis=-1)
     darkest = np.percentile(lung, _DARKEST_LUNG_PERCENT) + _SAME_AIR_HU / 2 if lung.size else value
     return float(np.clip(round(min(value, darkest)), *_PLAUSIBLE_HU)), source
 
