@@ -127,9 +127,11 @@ class Tree:
 
     def _left(self, main: int) -> Iterator[tuple[int, int]]:
         forks = (own for mm, own in self._forks(main) if mm > _SHORTEST_LEFT_MAIN_MM)
-        for branch in next(forks, []):
+        for branch in (branches := next(forks, [])):
             up, back, _ = self._heading(branch)
-            yield branch, LEFT_UPPER if up - back > -0.4 else LEFT_LOWER
+            # Where the lower bronchus was missed, the first fork is that of the lingula.
+            lingular = back < 0 and self._reach_mm[branch] < self._reach_mm[branches].max()
+            yield branch, LEFT_UPPER if up - back > -0.4 or lingular else LEFT_LOWER
 
     def _leftward(self, ring: int) -> float:
         """How much of the tree a branch carries how far to the left."""

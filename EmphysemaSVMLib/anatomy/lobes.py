@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from EmphysemaSVMLib.anatomy.borders import Border, judged
+from EmphysemaSVMLib.anatomy.borders import SEEN, Border, judged
 from EmphysemaSVMLib.anatomy.bronchi import LEFT_MAIN, Tree
 from EmphysemaSVMLib.anatomy.coarse import Coarse
 from EmphysemaSVMLib.anatomy.fissures import Landmarks, follow
@@ -36,6 +36,7 @@ _AERATING_RINGS = 5  # A bronchus with this many rings in aerated lung has a lob
 # Each lobe's bronchus usually has this many rings, as a share of a lower lobe's.
 _USUAL_RINGS = {1: 0.45, 2: 0.33, 3: 1, 4: 0.65, 5: 1}
 _STUMP_SHARE, _MIDDLE = 0.4, 2
+_BLIND_END_MM = 3.001
 _LONG_MAIN_MM = 36.0  # The left main bronchus is longer than this, and the right one shorter.
 _CLEAR_OF_OBLIQUE_MM = 5
 _POINT_VOUCHES_MM = 40.0
@@ -79,6 +80,21 @@ class Chest:
         found = in_threads(lambda side: Outline.of(lungs[side], *place), sides)
         return dict(zip(sides, found, strict=True))
 
+    @cached_property
+    def bronchi(self) -> dict[int, Floats]:
+        """For each lobe, the rings of its bronchus that lie in aerated lung."""
+        tree, coarse = self.tree, self.coarse
+        if tree is None:
+            return dict.fromkeys(_USUAL_RINGS, np.empty((0, 3)))
+        at = np.rint((tree.places_mm - coarse.first_mm) / coarse.spacing_mm).astype(int)
+        cells = tuple(at.clip(0, np.subtract(coarse.hu.shape, 1)).T)
+        inside = {side: dilate(self.cells == side, 2)[cells] for side in LABELS}
+        return {
+            lobe: tree.places_mm[inside[side] & (tree.names == LEFT_MAIN + lobe)]
+            for side, lobes in LABELS.items()
+            for lobe in lobes
+        }
+
     def is_mirrored(self) -> bool:
         """Whether the lungs' shapes are mirrored, unless the main bronchi say otherwise."""
         if len(own := self.outlines) < len(LABELS):
@@ -110,10 +126,18 @@ class Lung:
 
         if self.gap and possible(self.gap):
             return self._without(self.gap, self.gap, points)
-        whole = self._without(0, 0, points)
-        if (lost := self._stump()) and possible(lost) and any(b.guessed for b in whole.borders):
+        whole, lost = self._without(0, 0, points), self._stump()
+        if not (lost and possible(lost)):
+            return whole
+        # The last border that the lobe has is the one that would go with it.
+        own = [border for border in whole.borders if lost in border.lobes]
+        if not own or own[-1].guessed:
             return self._without(lost, 0, points)
-        return whole
+        # Beside a stump, a band without vessels may as well lie within one lobe.
+        borders = (
+            b if b.mostly_seen else replace(b, supported=b.states == SEEN) for b in whole.borders
+        )
+        return replace(whole, borders=tuple(borders))
 
     @cached_property
     def gap(self) -> int:
@@ -125,11 +149,18 @@ class Lung:
         return labels[chances.argmax()] if lacking and not chest.has_pneumothorax else 0
 
     def _stump(self) -> int:
-        """The lobe whose bronchus ends far sooner than the others, on slices that show them all."""
-        sizes = {k: (len(rings) + 1) / _USUAL_RINGS[k] for k, rings in self._bronchi.items()}
-        lost, other, *_ = sorted(sizes, key=lambda lobe: sizes[lobe])
-        shown = self.sharp if lost == _MIDDLE else self._chest.spacing_mm[0] <= _THIN_MM
-        return lost if shown and sizes[lost] < _STUMP_SHARE * sizes[other] else 0
+        """The lobe whose bronchus ends far sooner than those of the other four lobes, or 0."""
+        chest = self._chest
+        sizes = {k: (len(rings) + 1) / _USUAL_RINGS[k] for k, rings in chest.bronchi.items()}
+        lost = min(LABELS[self._side], key=lambda lobe: sizes[lobe])
+        others = [size for lobe, size in sizes.items() if lobe != lost]
+        if chest.tree is None or sizes[lost] >= _STUMP_SHARE * np.median(others):
+            return 0
+        if lost == _MIDDLE:
+            return lost * self.sharp
+        # Thicker slices lose bronchi, so there one must be seen to end before it reaches lung.
+        blind = LEFT_MAIN + lost in chest.tree.names and not len(chest.bronchi[lost])
+        return lost * (chest.spacing_mm[0] <= (_BLIND_END_MM if blind else _THIN_MM))
 
     @property
     def _aerated(self) -> list[int]:
@@ -184,17 +215,9 @@ class Lung:
         chest, across_mm = self._chest, self.usual(fissures_of(self._side)[0]).across_mm
         return Sagittal(chest.hu, chest.spacing_mm, self._cells, chest.coarse, across_mm)
 
-    @cached_property
+    @property
     def _bronchi(self) -> dict[int, Floats]:
-        """For each lobe, the rings of its bronchus that lie in aerated lung."""
-        tree, coarse = self._chest.tree, self._chest.coarse
-        if tree is None:
-            return dict.fromkeys(LABELS[self._side], np.empty((0, 3)))
-        at = np.rint((tree.places_mm - coarse.first_mm) / coarse.spacing_mm).astype(int)
-        inside = dilate(self._cells, 2)[tuple(at.clip(0, np.subtract(coarse.hu.shape, 1)).T)]
-        return {
-            k: tree.places_mm[inside & (tree.names == LEFT_MAIN + k)] for k in LABELS[self._side]
-        }
+        return {lobe: self._chest.bronchi[lobe] for lobe in LABELS[self._side]}
 
     def _landmarks(self, fissure: Fissure, missing: int) -> Landmarks:
         """The bronchi on either side. Empty unless all were followed, as names are unsure."""

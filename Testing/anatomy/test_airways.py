@@ -4,7 +4,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from EmphysemaSVMLib import detect, read_ct, write_results
-from EmphysemaSVMLib.anatomy.bronchi import LEFT_MAIN, NAMES
+from EmphysemaSVMLib.anatomy.bronchi import LEFT_MAIN, NAMES, Tree
 from EmphysemaSVMLib.anatomy.finding import anatomy_of
 from EmphysemaSVMLib.core.grid import on_grid
 from EmphysemaSVMLib.core.morphology import dilate
@@ -35,6 +35,14 @@ def test_thin_slices_have_all_five_lobar_bronchi_each_in_its_lobe(thin, tmp_path
     write_results(thin.found, tmp_path)
     names = read_labels(tmp_path / "bronchi.seg.nrrd").names.values()
     assert {"Trachea", "Left main bronchus", "Right middle lobar bronchus"} < {*names}
+
+
+@pytest.mark.parametrize(("back_mm", "name"), [(10, "left_lower"), (-6, "left_upper")])
+def test_a_short_left_branch_that_heads_forward_is_the_lingulas(back_mm, name):
+    trachea, mains = [(60, 0, 0), (0, 0, 0)], [(-20, 0, -20), (-20, 0, 40)]
+    places_mm = np.array([*trachea, *mains, (20, 0, 50), (-38, back_mm, 55)], float)
+    tree = Tree(np.array([-1, 0, 1, 1, 3, 3]), places_mm, 0)
+    assert [NAMES[k - 1] for k in tree.names[-2:]] == ["left_upper", name]
 
 
 def test_a_sharp_ct_kernel_does_not_make_the_tree_leak(thin):

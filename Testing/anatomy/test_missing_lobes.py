@@ -25,6 +25,13 @@ def test_a_lobe_whose_place_its_neighbour_took_is_told_by_its_bronchus(thin):
     assert anatomy.missing_lobes == ("left_upper",) and "left_oblique" not in anatomy.fissures
 
 
+@pytest.mark.parametrize("lobe", [1, 5])
+def test_a_blind_stump_tells_of_a_missing_lobe_on_thicker_slices_too(data, lobe):
+    whole = Found.of(read_ct(data / "scans" / "LIDC-IDRI_0006"))
+    anatomy = Found.of(odd_lobes.collapsed(whole, lobe)).anatomy
+    assert anatomy.missing_lobes == (FIVE_LOBES[lobe - 1],)
+
+
 def test_the_flag_and_the_names_survive_a_round_trip(whole, tmp_path):
     found = detect(image := odd_lobes.airless(whole, 1))
     write_results(found, tmp_path)
