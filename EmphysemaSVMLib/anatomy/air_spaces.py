@@ -11,14 +11,15 @@ from EmphysemaSVMLib.core.morphology import closed, dilate, erode, pieces_in_3d
 EMPTY = 45
 """Lung with less tissue than this is a hole, whatever lies around it."""
 
-_NEARLY_AIR = 80  # The smallest cysts share their voxels with the lung around them.
-_VESSEL_SHARE = 0.09
-_STEP = 75
+_NEARLY_AIR = 65  # The smallest cysts share their voxels with the lung around them.
+_VESSEL, _VESSEL_SHARE = 80, 0.09  # A space with more of its inside this dense has vessels in it.
+_STEP = 75  # Sound lung has this much more tissue than the space beside it.
 _PARENCHYMA = 400
 _RING_MM, _SOUND_MM = 3.3, 8.0
-_OPEN_SHARE = 0.45
-_WIDEST_BRONCHUS_MM = 20.0
+_OPEN_SHARE = 0.3  # Less than this share of what surrounds a bronchus is parenchyma.
+_WIDEST_BRONCHUS_MM = 15.0
 _BULLA_MM = 10.0
+_SHARP_WITHIN_MM = 3.5  # An edge rises from a quarter to three quarters of its height within this.
 
 
 def with_ring(box: Box, pixel_mm: float, more_px: int = 0) -> Box:
@@ -44,19 +45,34 @@ def is_air_space(space: Mask, tissue: Array, lungs: Mask, pixel_mm: float) -> bo
         if np.quantile(tissue[around & parenchyma], 0.25) < floor + _STEP:
             return False
     inside = tissue[erode(closed(space, 2 * ring_px), ring_px)]
-    return not inside.size or bool(np.mean(inside > _NEARLY_AIR) < _VESSEL_SHARE)
+    return not inside.size or bool(np.mean(inside > _VESSEL) < _VESSEL_SHARE)
 
 
-def air_spaces_among(
-    holes: Mask, marks: Mask, tissue: Array, lungs: Mask, pixel_mm: float, contiguous: bool
+def fades(space: Mask, tissue: Array, lungs: Mask, pixel_mm: float) -> bool:
+    """Whether its edge is a slope, as that of a flare beside the moving heart is."""
+    widest = space.sum(axis=(1, 2)).argmax()
+    space, tissue = space[widest], tissue[widest]
+    near = dilate(space, round(_SOUND_MM / pixel_mm)) & lungs[widest] & (tissue < _PARENCHYMA)
+    if not (around := near & ~dilate(space)).any():
+        return False
+    floor, level = tissue[space].min(), np.median(tissue[around])
+
+    def radius_mm(height: float) -> float:
+        dark = near & (tissue <= floor + height * (level - floor))
+        return pixel_mm * np.sqrt(ndimage.binary_propagation(space & dark, mask=dark).sum() / np.pi)
+
+    return radius_mm(3 / 4) - radius_mm(1 / 4) > _SHARP_WITHIN_MM
+
+
+def holes_with(
+    marks: Mask, holes: Mask, pixel_mm: float, contiguous: bool
 ) -> Iterator[tuple[Box, Mask]]:
-    """The holes that hold one of the `marks` and are air spaces, each as a mask within its box."""
+    """The holes that hold one of the `marks`, each as a mask within its box."""
     pieces, _ = pieces_in_3d(holes, contiguous)
     boxes = ndimage.find_objects(pieces)
     for label in np.unique(pieces[marks & holes]).tolist():
-        own = pieces[box := with_ring(boxes[label - 1], pixel_mm)] == label
-        if is_air_space(own, tissue[box], lungs[box], pixel_mm):
-            yield box, own
+        box = with_ring(boxes[label - 1], pixel_mm)
+        yield box, pieces[box] == label
 
 
 def bullae_among(
@@ -66,9 +82,10 @@ def bullae_among(
     radius_px = round(_BULLA_MM / 2 / pixel_mm - 0.5)
     if not (middles := erode(holes & (tissue < EMPTY), radius_px)).any():
         return
-    for box, own in air_spaces_among(holes, middles, tissue, lungs, pixel_mm, contiguous):
-        middles[box] &= ~own
-        yield box, own
+    for box, own in holes_with(middles, holes, pixel_mm, contiguous):
+        if is_air_space(own, tissue[box], lungs[box], pixel_mm):
+            middles[box] &= ~own
+            yield box, own
     # A bulla of twice that width may touch other holes through a neck, and is judged without them.
     pieces, _ = pieces_in_3d(erode(middles, radius_px), contiguous)
     for label, middle in enumerate(ndimage.find_objects(pieces), 1):

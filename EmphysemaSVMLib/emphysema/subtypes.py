@@ -6,12 +6,13 @@ no tile can tell. Any other subtype is the one that the model's tiles vote for.
 
 import numpy as np
 
-from EmphysemaSVMLib.anatomy.air_spaces import air_spaces_among, bullae_among
+from EmphysemaSVMLib.anatomy.air_spaces import bullae_among, fades, holes_with, is_air_space
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
 from EmphysemaSVMLib.core.arrays import Array, Floats, Mask
 from EmphysemaSVMLib.core.classes import PANLOBULAR, PARASEPTAL
 from EmphysemaSVMLib.core.morphology import dilate, erode
 from EmphysemaSVMLib.core.progress import in_threads
+from EmphysemaSVMLib.emphysema.holes import CERTAIN
 from EmphysemaSVMLib.emphysema.layout import Layout
 from EmphysemaSVMLib.emphysema.stack import Stack
 from EmphysemaSVMLib.emphysema.vote import averaged
@@ -21,6 +22,7 @@ _REACH_MM = 7.0  # The reach is the same along every axis, so that subtypes do n
 _TOUCHING_MM = 4.5  # Harmonising blurs the pleura this far into a hole.
 _BESIDE_MM = 14.0  # The tiles that lie on a cyst mark the lung this far around it.
 _RESTING_SHARE = 0.08  # A cyst touches the pleura along at least this much of its edge.
+_CYSTS_BY_CHANCE = 3  # A healthy lung can have this many.
 # Generalised disease takes at least this much of the lower half of a lung.
 _GENERALISED_SHARE = 0.1
 _WINS, _LOSES = 2.0, -1.0  # These lie beyond any probability.
@@ -65,9 +67,28 @@ def _cysts(layout: Layout, stack: Stack) -> Mask:
     tissue, pixel_mm = stack.hu - round(AIR_HU), layout.pixel_mm
     edge, cysts = stack.holes & ~erode(stack.holes), np.zeros_like(stack.holes)
     touching = np.array(in_threads(lambda k: layout.depth_mm(k) <= _TOUCHING_MM, range(len(edge))))
+    resting = [
+        (box, own)
+        for box, own in holes_with(edge & touching, stack.holes, pixel_mm, layout.contiguous)
+        if touching[box][own & edge[box]].mean() > _RESTING_SHARE
+    ]
+    for box, own in resting:
+        cysts[box] |= own & is_air_space(own, tissue[box], stack.lungs[box], pixel_mm)
+    # Cysts come in rows, so the next one is no part of a cyst's edge.
+    sound = stack.lungs & ~cysts
+    for box, own in resting:
+        if cysts[box][own].any() and fades(own, tissue[box], sound[box] | own, pixel_mm):
+            cysts[box] &= ~own
+    sure = [
+        cysts[box][own].any()
+        for box, own in resting
+        if stack.hole_probability[box][own].max() > CERTAIN / 2
+    ]
+    # Where most marked holes on the pleura are cysts, so are those that are too small to tell.
+    if sum(sure) > max(len(sure) / 2, _CYSTS_BY_CHANCE):
+        for box, own in resting:
+            cysts[box] |= own
     image = tissue, stack.lungs, pixel_mm, layout.contiguous
-    for box, own in air_spaces_among(stack.holes, edge & touching, *image):
-        cysts[box] |= own & (touching[box][own & edge[box]].mean() > _RESTING_SHARE)
     for box, own in bullae_among(stack.holes & ~cysts, *image):
         cysts[box] |= own & touching[box][own].any()
     return cysts

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from EmphysemaSVMLib.anatomy.air_spaces import bullae_among, is_air_space
+from EmphysemaSVMLib.anatomy.air_spaces import bullae_among, fades, is_air_space
 from EmphysemaSVMLib.anatomy.pleura import depth_mm
 from EmphysemaSVMLib.anatomy.pockets import without_room_air
 
@@ -29,6 +29,18 @@ def seen(tissue):
 )
 def test_only_a_cyst_is_an_air_space(tissue, expected):
     assert is_air_space(RADIUS_MM < 4, seen(tissue), LUNG, 1) == expected
+
+
+@pytest.mark.parametrize(("edge_mm", "expected"), [(1, False), (10, True)])
+def test_a_flare_fades_and_a_cyst_does_not(edge_mm, expected):
+    tissue = np.interp(RADIUS_MM, (5 - edge_mm / 2, 5 + edge_mm / 2), (0, 200))
+    assert fades(RADIUS_MM < 5, seen(tissue), LUNG, 1) == expected
+
+
+def test_a_cyst_at_the_tip_of_a_lung_is_no_bronchus():
+    lung = (RADIUS_MM < 9) | (np.indices(RADIUS_MM.shape)[1] > 44)
+    tissue = np.select([RADIUS_MM < 9, lung], [0, 140], 1000)
+    assert is_air_space(RADIUS_MM < 8, seen(tissue), lung, 1)
 
 
 @pytest.mark.parametrize(
