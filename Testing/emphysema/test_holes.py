@@ -5,6 +5,7 @@ import pytest
 import SimpleITK as sitk
 
 from EmphysemaSVMLib import detect, load_model, read_ct
+from EmphysemaSVMLib.anatomy.pleura import depth_mm
 from EmphysemaSVMLib.core.morphology import largest_piece
 from EmphysemaSVMLib.reports.sentences import grade_sentence
 from Testing import odd_chests as odd
@@ -57,7 +58,6 @@ def test_subpleural_cysts_are_marked_and_graded_as_paraseptal(with_cysts):
     assert grade_sentence(found.findings) == "Mild paraseptal emphysema."
 
 
-@pytest.mark.xfail(strict=True, reason="on 5 mm slices the smallest look like bronchi or streaks")
 def test_nearly_every_subpleural_cyst_is_labelled_paraseptal(with_cysts):
     assert np.mean([(labels == 4).mean() > 0.25 for labels in with_cysts[1]]) >= 0.85
 
@@ -86,6 +86,15 @@ def test_holes_lie_in_the_emphysema_and_add_up(detection):
     assert 0.3 < both["holes_percent"] / both["emphysema_percent"] < 0.9
     assert sum(both["hole_sizes"].values()) == both["holes_count"] > 10
     assert detection.results["grade"]["predominance"] == "upper"
+
+
+def test_confluent_disease_is_marked_up_to_the_pleura(small_diseased):
+    found = small_diseased.found
+    apex = slice(found.anatomy.box[0].stop - 20, found.anatomy.box[0].stop - 8)
+    pixel_mm = found.scan.grid.spacing_mm[1:]
+    depths_mm = np.array([depth_mm(sides, pixel_mm) for sides in found.anatomy.sides[apex]])
+    rim = found.emphysema.labels[apex][(depths_mm < 5) & (found.anatomy.sides[apex] > 0)]
+    assert (rim > 1).mean() > 0.7
 
 
 def test_a_version_1_model_draws_holes_too(phantom):

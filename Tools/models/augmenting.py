@@ -14,6 +14,7 @@ from EmphysemaSVMLib.scanner.noise import noise_hu
 from EmphysemaSVMLib.training.regions import Crop, Region
 
 _GRAIN_SHARE = 0.75
+_RIM_MM = 10.0
 _QUIET_HU = 3.0  # A patch has no soft tissue to measure its noise in.
 
 
@@ -130,6 +131,18 @@ def walled(region: Region, rng: Generator) -> Region:
         return crop.slab * (1 - _step(beyond))
 
     return _changed(region, wall)
+
+
+def at_the_pleura(region: Region, rng: Generator) -> Region:
+    """A chest wall runs through what is painted, and only the lung beside it stays painted."""
+    (crop,), angle = region.crops, rng.uniform(0, 2 * np.pi)
+    y, x = _offsets_mm(crop.slab.shape, region)
+    beyond_mm = y * np.cos(angle) + x * np.sin(angle)
+    beyond_mm -= np.quantile(beyond_mm[crop.painted], 0.7)
+    slab = (crop.slab * (1 - _step(beyond_mm))).astype(np.float32)
+    lungs = crop.lungs & (beyond_mm < 0)
+    painted = crop.painted & (beyond_mm < 0) & (beyond_mm > -_RIM_MM)
+    return replace(region, crops=(Crop(crop.hu, slab, lungs, painted),))
 
 
 def _offsets_mm(shape: tuple[int, ...], region: Region) -> Floats:

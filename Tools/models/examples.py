@@ -20,6 +20,7 @@ from Tools.models.lesions import with_lesions
 
 PATCH, CLEAN, DISEASED, DARKER = "patch", "clean", "diseased", "diseased and darker"
 SINGLE, CLUSTERED, EVEN = "single simulated", "clustered simulated", "even simulated"
+PLEURAL = "diseased at the pleura"
 METHOD = Method(("density", "holes", "lesions"))  # Run lengths add nothing to these.
 
 _VARIED_SHARE, _NOISY_SHARE = 0.55, 0.3
@@ -168,3 +169,6 @@ def _diseased(region: Region, rng: Generator) -> Iterator[Example]:
     # Lung that loses more tissue is no healthier, though its holes stand out less.
     for kept in (rng.uniform(0.65, 0.9), rng.uniform(0.4, 0.65)):
         yield _slice(augmenting.thinned(region, kept), DARKER, name, rng)
+    # Most discs were drawn deep in the lung, which would teach that the chest wall means health.
+    for varied in (region, augmenting.thinned(region, rng.uniform(0.5, 1))):
+        yield _slice(augmenting.at_the_pleura(varied, rng), PLEURAL, name, rng)

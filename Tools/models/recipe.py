@@ -28,6 +28,7 @@ from Tools.models.examples import (
     EVEN,
     METHOD,
     PATCH,
+    PLEURAL,
     SINGLE,
     Example,
 )
@@ -72,8 +73,9 @@ DETECTOR = Stage(
         DISEASED: 1400,
         DARKER: 3200,
         EVEN: 800,
+        PLEURAL: 1600,
     },
-    3000,
+    3400,
     3,
     1.1,
     -0.35,
