@@ -40,7 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.configure(command)
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
-    os.environ.update(LEAN_NUMPY | dict(os.environ))
+    for name, value in LEAN_NUMPY.items():
+        os.environ.setdefault(name, value)
     # Redirected output on Windows may be unable to encode characters such as σ.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

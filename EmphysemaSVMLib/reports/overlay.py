@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageFont
 from EmphysemaSVMLib.core.classes import describe
 from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.reports.sentences import headline
-from EmphysemaSVMLib.reports.views import axial, coronal, has_upright_views, sagittals
+from EmphysemaSVMLib.reports.views import axial, coronal, has_upright_views, sagittals, sheet
 from EmphysemaSVMLib.scanner.slabs import through_lungs
 
 _PANEL_PX, _SMALL_PX = (480, 380), (240, 190)
@@ -36,7 +36,7 @@ def thumbnail(detection: Detection) -> Image.Image:
     views = [coronal(detection, 0.55), axial(detection, axial_slices(detection, 3)[0])]
     pictures = [view.draw(_SMALL_PX, emphysema=True, lungs=True) for view in views]
     upright = sagittals(detection, (0.35,)) if has_upright_views(detection) else []
-    return _sheet(pictures + [view.draw(_SMALL_PX, lungs=True, lobes=True) for view in upright], 2)
+    return sheet(pictures + [view.draw(_SMALL_PX, lungs=True, lobes=True) for view in upright], 2)
 
 
 def overview(detection: Detection) -> Image.Image:
@@ -44,8 +44,8 @@ def overview(detection: Detection) -> Image.Image:
     solid = has_upright_views(detection)
     views = [axial(detection, index) for index in axial_slices(detection, 4 if solid else 6)]
     views += [coronal(detection, depth) for depth in (0.45, 0.7) if solid]
-    sheet = _sheet([view.draw(_PANEL_PX, True, True, True) for view in views], 3, top=64)
-    draw, font = ImageDraw.Draw(sheet), ImageFont.load_default(18)
+    page = sheet([view.draw(_PANEL_PX, True, True, True) for view in views], 3, top=64)
+    draw, font = ImageDraw.Draw(page), ImageFont.load_default(18)
     draw.text(
         (10, 8), f"{headline(detection.findings)} For research, not diagnosis.", "white", font
     )
@@ -55,12 +55,4 @@ def overview(detection: Detection) -> Image.Image:
         draw.rectangle((x, 38, x + 16, 54), tissue.colour)
         draw.text((x + 22, 35), tissue.title, "white", font)
         x += 50 + round(font.getlength(tissue.title))
-    return sheet
-
-
-def _sheet(pictures: list[Image.Image], columns: int, top: int = 0) -> Image.Image:
-    width, height = pictures[0].size
-    sheet = Image.new("RGB", (columns * width, top + -(-len(pictures) // columns) * height))
-    for index, picture in enumerate(pictures):
-        sheet.paste(picture, (index % columns * width, top + index // columns * height))
-    return sheet
+    return page

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image
 
 from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.core.arrays import Array, Floats
@@ -12,10 +12,11 @@ from EmphysemaSVMLib.pairs.lattice import trilinear
 from EmphysemaSVMLib.pairs.pair import Pair
 from EmphysemaSVMLib.pairs.warp import nearest
 from EmphysemaSVMLib.reports.segments import NEW_HOLES, TRAPPING
+from EmphysemaSVMLib.reports.views import WINDOW_HU, framed, sheet
 
 _PANEL_PX, _PIXEL_MM = (330, 270), 0.9
-_WINDOW_HU = (-1000, -300)
-_FULL_CHANGE = 50
+FULL_CHANGE = 50
+"""A change of this many g/L has the full colour."""
 _LOST, _GAINED = (213, 94, 0), (0, 114, 178)
 
 
@@ -26,12 +27,7 @@ class _View:
 
     def picture(self, colours: Array) -> Image.Image:
         plane = colours.reshape(len(self.axes_mm[0]), -1, 3)[::-1]
-        view = ImageOps.pad(Image.fromarray(plane.clip(0, 255).astype(np.uint8)), _PANEL_PX)
-        font = ImageFont.load_default(14)
-        ImageDraw.Draw(view).text(
-            (6, 4), self.title, "white", font, stroke_width=2, stroke_fill="black"
-        )
-        return view
+        return framed(plane.clip(0, 255).astype(np.uint8), _PANEL_PX, (self.title, ""))
 
 
 def fit_picture(pair: Pair) -> Image.Image:
@@ -50,7 +46,7 @@ def fit_picture(pair: Pair) -> Image.Image:
         panels.append(
             view.picture(np.stack([first, np.where(inside, second, first), first], axis=3))
         )
-    return _row(panels)
+    return sheet(panels, 3)
 
 
 def map_picture(pair: Pair) -> Image.Image | None:
@@ -70,20 +66,20 @@ def map_picture(pair: Pair) -> Image.Image | None:
                 pair.loss.at(own, view.axes_mm, spacing_mm)
                 for own in (pair.loss.change, pair.loss.holes)
             )
-            share = (np.abs(change) / _FULL_CHANGE).clip(max=1)[..., None]
+            share = (np.abs(change) / FULL_CHANGE).clip(max=1)[..., None]
             colours += share * (np.where(change[..., None] < 0, _LOST, _GAINED) - colours)
             styles, opacity = NEW_HOLES, 1
         for label, style in styles.items():
             colours[labels == label] += opacity * (style.colour - colours[labels == label])
         panels.append(view.picture(colours))
-    return _row(panels) if panels else None
+    return sheet(panels, 3) if panels else None
 
 
 def map_caption(pair: Pair) -> str:
     if pair.trapping:
         return "Green is normal, yellow air trapping, red emphysema and purple unclassified."
     return (
-        f"Orange has lost tissue and blue has gained it, at full colour by {_FULL_CHANGE} g/L. "
+        f"Orange has lost tissue and blue has gained it, at full colour by {FULL_CHANGE} g/L. "
         "New holes are yellow, and enlarged ones pink."
     )
 
@@ -112,12 +108,4 @@ def _first(pair: Pair, view: _View) -> Floats:
 
 
 def _grey(hu: Array) -> Floats:
-    return np.interp(hu, _WINDOW_HU, (0, 255))
-
-
-def _row(panels: list[Image.Image]) -> Image.Image:
-    """The panels side by side, always with room for three, so that fewer are shown no larger."""
-    sheet = Image.new("RGB", (3 * _PANEL_PX[0], _PANEL_PX[1]), "white")
-    for index, panel in enumerate(panels):
-        sheet.paste(panel, (index * _PANEL_PX[0], 0))
-    return sheet
+    return np.interp(hu, WINDOW_HU, (0, 255))

@@ -64,14 +64,27 @@ class View:
             labels = plane(array)
             for label, colour in colours.items() if wanted else ():
                 pixels[(labels == label) & ~erode(labels == label, width_px)] = colour
-        picture = ImageOps.pad(Image.fromarray(pixels), frame_px)
-        draw, font = ImageDraw.Draw(picture), ImageFont.load_default(frame_px[1] // 24 + 4)
-        for text, x, anchor in zip(self.corners, (6, frame_px[0] - 6), ("la", "ra"), strict=True):
-            if not text:
-                continue
+        return framed(pixels, frame_px, self.corners)
+
+
+def framed(pixels: Array, frame_px: tuple[int, int], corners: tuple[str, str]) -> Image.Image:
+    """The pixels fitted into a frame, with a text in each top corner."""
+    picture = ImageOps.pad(Image.fromarray(pixels), frame_px)
+    draw, font = ImageDraw.Draw(picture), ImageFont.load_default(frame_px[1] // 24 + 4)
+    for text, x, anchor in zip(corners, (6, frame_px[0] - 6), ("la", "ra"), strict=True):
+        if text:
             draw.rectangle(draw.textbbox((x, 4), text, font, anchor, stroke_width=3), "black")
             draw.text((x, 4), text, "white", font, anchor)
-        return picture
+    return picture
+
+
+def sheet(pictures: list[Image.Image], columns: int, top: int = 0) -> Image.Image:
+    """Pictures of one size in rows, under a margin of `top` pixels."""
+    width, height = pictures[0].size
+    page = Image.new("RGB", (columns * width, top + -(-len(pictures) // columns) * height))
+    for index, picture in enumerate(pictures):
+        page.paste(picture, (index % columns * width, top + index // columns * height))
+    return page
 
 
 def has_upright_views(detection: Detection) -> bool:

@@ -8,6 +8,7 @@ import slicer.util
 
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.pairs.pair import Pair
+from EmphysemaSVMLib.reports.pair_pictures import FULL_CHANGE
 from EmphysemaSVMLib.reports.pair_table import pair_numbers
 from EmphysemaSVMLib.reports.segments import NEW_HOLES, TRAPPING
 from EmphysemaSVMLib.scene import nodes, views
@@ -17,7 +18,6 @@ from EmphysemaSVMLib.scene.outputs import fill_segments, fill_table
 from EmphysemaSVMLib.scene.segments import fill_segmentation
 
 _RESULTS_KEY = "EmphysemaSVM.Pair"
-_FULL_CHANGE = 50
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def fill_pair(volume: Node, pair: Pair) -> PairOutputs:
         fill_over(change, pair.first.scan.grid.to_array(pair.density_change).copy(), volume)
         change.CreateDefaultDisplayNodes()
         change.GetDisplayNode().SetAutoWindowLevel(False)
-        change.GetDisplayNode().SetWindowLevelMinMax(-_FULL_CHANGE, _FULL_CHANGE)
+        change.GetDisplayNode().SetWindowLevelMinMax(-FULL_CHANGE, FULL_CHANGE)
     table = output(volume, nodes.PAIR_TABLE, "vtkMRMLTableNode")
     fill_table(table, *pair_numbers(pair.results))
     table.SetAttribute(_RESULTS_KEY, json.dumps(pair.results))
