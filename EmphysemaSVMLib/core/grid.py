@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import SimpleITK as sitk
@@ -32,14 +33,14 @@ class Grid:
     def of(cls, image: sitk.Image) -> "Grid":
         return cls(image.GetSize(), image.GetOrigin(), image.GetSpacing(), image.GetDirection())
 
-    @property
+    @cached_property
     def _matrix(self) -> Array:
         """Directions as columns. A 2D image is one axial slice."""
         matrix, n = np.eye(3), len(self.size)
         matrix[:n, :n] = np.reshape(self.direction, (n, n))
         return matrix
 
-    @property
+    @cached_property
     def _axes(self) -> tuple[int, ...]:
         """The image axis that runs nearest to each of x, y and z."""
         alignment = np.abs(self._matrix)
@@ -49,7 +50,7 @@ class Grid:
     def _order(self) -> list[int]:
         return [2 - axis for axis in reversed(self._axes)]
 
-    @property
+    @cached_property
     def _flips(self) -> tuple[int, ...]:
         return tuple(2 - to for to, axis in enumerate(self._axes) if self._matrix[to, axis] < 0)
 

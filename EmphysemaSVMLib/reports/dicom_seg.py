@@ -13,15 +13,14 @@ from EmphysemaSVMLib.core.version import __version__
 from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.io.dicom.contours import MAKER
 from EmphysemaSVMLib.io.dicom.quiet import quiet
-from EmphysemaSVMLib.reports.dicom_sources import by_series, images_of, item, source_planes
+from EmphysemaSVMLib.reports.dicom_sources import Plane, by_series, images_of, item
 from EmphysemaSVMLib.reports.segments import Style, class_styles, lobe_styles
 
 
 @quiet()  # highdicom's warnings quote the patient's name.
-def write_dicom_seg(detection: Detection, sources: Sequence[Path], path: Path) -> None:
+def write_dicom_seg(detection: Detection, planes: Sequence[Plane], path: Path) -> None:
     """The model's classes and then the lobes, with a binary frame for each source image."""
-    anatomy, grid = detection.anatomy, detection.scan.grid
-    planes = source_planes(sources, grid)
+    anatomy = detection.anatomy
     layers = [(detection.emphysema.labels, class_styles(detection), bool(detection.uncorrected))]
     if anatomy.lobes is not None:
         layers.append(
@@ -31,8 +30,10 @@ def write_dicom_seg(detection: Detection, sources: Sequence[Path], path: Path) -
     shape = len(styles), len(planes), planes[0].image.Rows, planes[0].image.Columns
     masks = np.zeros(shape, bool)
     for index, plane in enumerate(planes):
-        frames = [(plane.of(labels, grid), own) for labels, own, _ in layers]
-        masks[:, index] = [frame == label for frame, own in frames for label in own]
+        frames = [(plane.of(labels), own) for labels, own, _ in layers]
+        for segment, mask in enumerate(frame == label for frame, own in frames for label in own):
+            if mask.any():  # Pages that are never written take no memory.
+                masks[segment, index] = mask
     series, images = list(by_series(planes)), images_of(planes)
     for image in images:  # highdicom takes one series, so the true ones are put back below.
         image.SeriesInstanceUID = series[0][0]

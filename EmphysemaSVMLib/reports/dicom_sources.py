@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from EmphysemaSVMLib.core.arrays import Array, Floats
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.grid import Grid
 from EmphysemaSVMLib.io.dicom.headers import read_header
+from EmphysemaSVMLib.io.dicom.quiet import quiet
 
 IDENTITY = (
     "PatientID", "PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber", "StudyID",
@@ -43,16 +45,24 @@ class Plane:
     number: int | None
     steps_mm: Floats
     """The first pixel's place in LPS, and the steps to the next row and to the next column."""
+    grid: Grid
 
-    def of(self, labels: Array, grid: Grid) -> Array:
+    @cached_property
+    def _corner(self) -> Floats:
+        """The grid's (i, j, k) of the first pixel, the one below it and the one beside it."""
+        return self.grid.index_at(self.steps_mm[0] + np.vstack([[0, 0, 0], self.steps_mm[1:]]))
+
+    @cached_property
+    def _is_a_slice(self) -> bool:
+        origin, down, across = self._corner[:, :2]
+        fits = np.allclose([origin, across - origin, down - origin], np.eye(3, 2, -1), atol=0.5)
+        return fits and (self.image.Columns, self.image.Rows) == self.grid.size[:2]
+
+    def of(self, labels: Array) -> Array:
         """The plane of an oriented array that lies here, in this image's own pixels."""
-        index = int(np.rint(grid.index_at(self.steps_mm[0])[2]).clip(0, grid.size[2] - 1))
-        origin, down, across = grid.index_at(
-            self.steps_mm[0] + np.vstack([[0, 0, 0], self.steps_mm[1:]])
-        )
-        layout = np.array([origin[:2], across[:2] - origin[:2], down[:2] - origin[:2]])
-        fits = np.allclose(layout, [(0, 0), (1, 0), (0, 1)], atol=0.5)
-        if fits and (self.image.Columns, self.image.Rows) == grid.size[:2]:
+        grid, (origin, down, across) = self.grid, self._corner
+        if self._is_a_slice:
+            index = min(max(round(origin[2]), 0), grid.size[2] - 1)
             return grid.stored(labels)[index] * (abs(origin[2] - index) <= 1)
         pixels = np.moveaxis(np.indices((self.image.Rows, self.image.Columns)), 0, 2)
         at = np.rint(origin + pixels @ [down - origin, across - origin]).astype(int)
@@ -60,6 +70,7 @@ class Plane:
         return grid.stored(labels)[*at.clip(0, np.subtract(grid.size, 1)).T[::-1]].T * inside
 
 
+@quiet()
 def source_planes(sources: Sequence[Path], grid: Grid) -> list[Plane]:
     """Their headers are made anew from what is sound in the files, so no stray tag can harm."""
     planes: list[Plane] = []
@@ -69,7 +80,9 @@ def source_planes(sources: Sequence[Path], grid: Grid) -> list[Plane]:
             raise EmphysemaSVMError(
                 "The DICOM sources must be the CT's own slices, with positions."
             )
-        image = _sound(pydicom.dcmread(source, stop_before_pixels=True, force=True), not planes)
+        wanted = [*_AS_THEY_ARE] if planes else None  # Only the first image names the patient.
+        tags = pydicom.dcmread(source, stop_before_pixels=True, force=True, specific_tags=wanted)
+        image = _sound(tags, not planes)
         if not (multi := "PerFrameFunctionalGroupsSequence" in image):
             image.ImagePositionPatient = _decimals(frames[0].position)
             image.ImageOrientationPatient = _decimals(frames[0].orientation)
@@ -78,7 +91,7 @@ def source_planes(sources: Sequence[Path], grid: Grid) -> list[Plane]:
         for frame in frames:
             across, down = np.reshape(frame.orientation, (2, 3))
             steps_mm = [frame.position, down * frame.pixel_mm[0], across * frame.pixel_mm[1]]
-            planes.append(Plane(image, frame.index + 1 if multi else None, np.array(steps_mm)))
+            planes.append(Plane(image, frame.index + 1 if multi else None, np.array(steps_mm), grid))
     first = planes[0].image
     for keyword in ("StudyInstanceUID", "FrameOfReferenceUID"):
         shared = first.get(keyword) or uid.generate_uid(None, [keyword, first.SOPInstanceUID])

@@ -20,6 +20,7 @@ from EmphysemaSVMLib.core.errors import (
 from EmphysemaSVMLib.core.progress import together
 from EmphysemaSVMLib.detection import Detection
 from EmphysemaSVMLib.io.files import check_free, remove_ours, staged, write_json
+from EmphysemaSVMLib.reports.dicom_sources import source_planes
 from EmphysemaSVMLib.reports.overlay import overview
 from EmphysemaSVMLib.reports.report import report
 from EmphysemaSVMLib.reports.rtstruct import write_rtstruct
@@ -103,13 +104,14 @@ def write_results(
             _write_labels(detection.probability, scratch / "probability", nifti)
         if laa_hu is not None:
             _write_labels(detection.laa(laa_hu), scratch / "laa", nifti)
+        planes = source_planes(dicom_sources, detection.scan.grid) if rtstruct or dicom_seg else []
         if rtstruct:
-            write_rtstruct(detection, dicom_sources, scratch / RTSTRUCT)
-        if dicom_seg:
+            write_rtstruct(detection, planes, scratch / RTSTRUCT)
+        if dicom_seg:  # It comes last, since it alters the planes' headers.
             require_extra("dicom-seg", "highdicom")
             from EmphysemaSVMLib.reports.dicom_seg import write_dicom_seg
 
-            write_dicom_seg(detection, dicom_sources, scratch / SEG)
+            write_dicom_seg(detection, planes, scratch / SEG)
         write_json(results, scratch / RESULTS)
         remove_ours(every_result_file(folder))
 

@@ -1,7 +1,7 @@
 """Lungs, lobes and emphysema as an RTSTRUCT, which names the patient, for a planning system."""
 
 import io
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -27,7 +27,6 @@ from EmphysemaSVMLib.reports.dicom_sources import (
     copied,
     item,
     reference_to,
-    source_planes,
 )
 from EmphysemaSVMLib.reports.profiles import SIDE_COLOURS
 from EmphysemaSVMLib.reports.segments import lobe_styles
@@ -46,14 +45,15 @@ class _Structure:
     name: str
     colour: Colour
     labels: Array
-    values: Collection[int]
+    values: tuple[int, int]
+    """The least and the greatest label."""
     by_user: bool
     kind: str = "ORGAN"
 
 
 @quiet()
-def write_rtstruct(detection: Detection, sources: Sequence[Path], path: Path) -> None:
-    planes, now = source_planes(sources, detection.scan.grid), datetime.now()
+def write_rtstruct(detection: Detection, planes: Sequence[Plane], path: Path) -> None:
+    now = datetime.now()
     first, structures = planes[0].image, dict(enumerate(_structures(detection), 1))
     series = [item(SeriesInstanceUID=u, ContourImageSequence=own) for u, own in by_series(planes)]
     study = item(
@@ -92,7 +92,7 @@ def write_rtstruct(detection: Detection, sources: Sequence[Path], path: Path) ->
             )
             for number, own in structures.items()
         ],
-        ROIContourSequence=[_roi(*each, planes, detection) for each in structures.items()],
+        ROIContourSequence=[_roi(*each, planes) for each in structures.items()],
         RTROIObservationsSequence=[
             item(
                 ObservationNumber=k,
@@ -114,26 +114,25 @@ def _structures(detection: Detection) -> Iterator[_Structure]:
     anatomy, labels = detection.anatomy, detection.emphysema.labels
     sides = {RIGHT: ("Lung_R", SIDE_COLOURS["right"]), LEFT: ("Lung_L", SIDE_COLOURS["left"])}
     if anatomy.contradiction:
-        yield _Structure("Lungs", SIDE_COLOURS["right"], anatomy.sides, sides, anatomy.from_user)
+        yield _Structure("Lungs", SIDE_COLOURS["right"], anatomy.sides, (RIGHT, LEFT), anatomy.from_user)
     for side, (name, colour) in () if anatomy.contradiction else sides.items():
-        yield _Structure(name, colour, anatomy.sides, [side], anatomy.from_user)
+        yield _Structure(name, colour, anatomy.sides, (side, side), anatomy.from_user)
     for label, style in lobe_styles(detection).items():
         assert anatomy.lobes is not None
         name, by_user = (
             _LOBE_NAMES.get(style.title, style.title),
             bool(anatomy.mended or not anatomy.chest),
         )
-        yield _Structure(name, style.colour, anatomy.lobes, [label], by_user)
-    diseased, corrected = range(2, len(detection.model.classes) + 1), bool(detection.uncorrected)
+        yield _Structure(name, style.colour, anatomy.lobes, (label, label), by_user)
+    diseased, corrected = (2, len(detection.model.classes)), bool(detection.uncorrected)
     yield _Structure("Emphysema", KNOWN[EMPHYSEMA].colour, labels, diseased, corrected, "")
 
 
-def _roi(
-    number: int, own: _Structure, planes: Sequence[Plane], found: Detection
-) -> pydicom.Dataset:
-    chosen, contours = np.isin(np.arange(256), [*own.values]), []
+def _roi(number: int, own: _Structure, planes: Sequence[Plane]) -> pydicom.Dataset:
+    contours = []
     for plane in planes:
-        if (mask := chosen.take(plane.of(own.labels, found.scan.grid))).any():
+        labels = plane.of(own.labels)
+        if (mask := (labels >= own.values[0]) & (labels <= own.values[1])).any():
             box, image = bounding_box(mask, (0, 0)), reference_to(plane.image, plane.number)
             for points in outlines(mask[box]):
                 pixels = points + [span.start for span in box]

@@ -11,6 +11,7 @@ import SimpleITK as sitk
 from EmphysemaSVMLib import EmphysemaSVMError, detect, write_results
 from EmphysemaSVMLib.core.grid import Grid
 from EmphysemaSVMLib.reports.dicom_seg import write_dicom_seg
+from EmphysemaSVMLib.reports.dicom_sources import source_planes
 from EmphysemaSVMLib.reports.export import write_image
 from Testing.io.studies import write_series
 
@@ -126,7 +127,7 @@ def test_a_nifti_file_that_was_cut_short_is_noticed(detection, tmp_path, size):
 
 def test_a_dicom_seg_that_does_not_fit_fails_in_the_systems_words(study, detection, tmp_path):
     with pytest.raises(OSError, match=r"^\[Errno \d+\] File too large$"), room_for(100_000):
-        write_dicom_seg(detection, study[1], tmp_path / "seg.dcm")
+        write_dicom_seg(detection, source_planes(study[1], detection.scan.grid), tmp_path / "seg.dcm")
 
 
 def test_names_and_paths_beyond_ascii(cli, phantom, tmp_path):
