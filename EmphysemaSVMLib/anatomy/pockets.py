@@ -37,6 +37,7 @@ _DORSAL_FROM, _REARMOST_FROM = 0.5, 0.7  # These are shares of the body, counted
 # The rest are shares of a piece, of its core or of its border.
 _AERATED_MAX_GAS, _AERATED_MAX_OWN_GAS = 0.3, 0.25
 _TIP_MAX_GAS, _LOBE_MAX_GAS = 0.6, 0.7
+_MORE_GAS = 0.1
 _SOME_VESSELS, _VESSELS, _MANY_VESSELS = 0.1, 0.25, 0.3
 _SOME_RIBS, _BULLA_RIBS = 0.1, 0.25
 _SINUS_RIBS = 0.85  # An air sinus has bone all round it.
@@ -197,6 +198,8 @@ class Pockets:
             self._aerated
             & (self._area_mm2 > _FRAGMENT_MM2)
             & ((self._ribs > _SOME_RIBS) | textured)
+            # Stool has specks too, but holds more gas than this patient's lung does.
+            & (self._gas < self._gas.max(where=self._certain, initial=0) + _MORE_GAS)
         )
         bulla = (
             (self._area_mm2 > _TIP_MM2)

@@ -91,7 +91,9 @@ def source_planes(sources: Sequence[Path], grid: Grid) -> list[Plane]:
         for frame in frames:
             across, down = np.reshape(frame.orientation, (2, 3))
             steps_mm = [frame.position, down * frame.pixel_mm[0], across * frame.pixel_mm[1]]
-            planes.append(Plane(image, frame.index + 1 if multi else None, np.array(steps_mm), grid))
+            planes.append(
+                Plane(image, frame.index + 1 if multi else None, np.array(steps_mm), grid)
+            )
     first = planes[0].image
     for keyword in ("StudyInstanceUID", "FrameOfReferenceUID"):
         shared = first.get(keyword) or uid.generate_uid(None, [keyword, first.SOPInstanceUID])

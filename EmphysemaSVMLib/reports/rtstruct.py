@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-import numpy as np
 import pydicom
 from pydicom import uid
 from pydicom.dataelem import RawDataElement
@@ -114,7 +113,9 @@ def _structures(detection: Detection) -> Iterator[_Structure]:
     anatomy, labels = detection.anatomy, detection.emphysema.labels
     sides = {RIGHT: ("Lung_R", SIDE_COLOURS["right"]), LEFT: ("Lung_L", SIDE_COLOURS["left"])}
     if anatomy.contradiction:
-        yield _Structure("Lungs", SIDE_COLOURS["right"], anatomy.sides, (RIGHT, LEFT), anatomy.from_user)
+        yield _Structure(
+            "Lungs", SIDE_COLOURS["right"], anatomy.sides, (RIGHT, LEFT), anatomy.from_user
+        )
     for side, (name, colour) in () if anatomy.contradiction else sides.items():
         yield _Structure(name, colour, anatomy.sides, (side, side), anatomy.from_user)
     for label, style in lobe_styles(detection).items():

@@ -3,10 +3,12 @@ import pytest
 import SimpleITK as sitk
 from scipy import ndimage
 
+from EmphysemaSVMLib import read_ct
 from EmphysemaSVMLib.anatomy.finding import anatomy_of
 from EmphysemaSVMLib.anatomy.phantom import chest_phantom
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
+from EmphysemaSVMLib.core.scan import Scan
 from Testing.images import find_lungs, scan_of
 
 SPACING_MM = (5.0, 1.0, 1.0)
@@ -244,3 +246,10 @@ def test_real_stack(data, name):
 
     middle = [len(hu) // 2]
     assert dice(find_lungs(hu[middle], spacing_mm), found[middle]) > 0.97
+
+
+def test_stool_beside_the_ribs_of_a_sparse_stack_is_not_lung(data):
+    image = read_ct(data / "clean-slices" / "Pancreatic-CT-CBCT-SEG_001.nrrd")
+    sides = anatomy_of(Scan.of(image)).sides
+    lowest = sides[sides.any(axis=(1, 2))][0]
+    assert ndimage.label(lowest)[1] == 2  # These are the two recesses at the back.

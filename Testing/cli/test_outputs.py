@@ -127,7 +127,9 @@ def test_a_nifti_file_that_was_cut_short_is_noticed(detection, tmp_path, size):
 
 def test_a_dicom_seg_that_does_not_fit_fails_in_the_systems_words(study, detection, tmp_path):
     with pytest.raises(OSError, match=r"^\[Errno \d+\] File too large$"), room_for(100_000):
-        write_dicom_seg(detection, source_planes(study[1], detection.scan.grid), tmp_path / "seg.dcm")
+        write_dicom_seg(
+            detection, source_planes(study[1], detection.scan.grid), tmp_path / "seg.dcm"
+        )
 
 
 def test_names_and_paths_beyond_ascii(cli, phantom, tmp_path):
