@@ -20,6 +20,9 @@ from EmphysemaSVMLib.scanner.harmonising import HarmonisedImage, Measured
 from EmphysemaSVMLib.texture.features import features
 from EmphysemaSVMLib.texture.parenchyma import MIN_SHARE
 
+# A tile with no more lung than this may lack parenchyma only because the chest wall is so near.
+_SLIVER_SHARE = 0.4
+
 
 def classify(
     scan: Scan, anatomy: Anatomy, measured: Measured, model: Model, overlap: float,
@@ -44,7 +47,10 @@ def classify(
 
     planes = range(len(layout.levels))
     stack = Stack.of(in_threads(classified, planes, progress, "Classifying tiles"))
-    if not (tiled := stack.lung_shares >= MIN_SHARE).any():
+    tiled = stack.lung_shares >= MIN_SHARE
+    if model.method.slivers_abstain:
+        tiled &= (stack.channels[..., 0] > 0) | (stack.lung_shares > _SLIVER_SHARE)
+    if not tiled.any():
         raise EmphysemaSVMError("The lungs are too small to tile. Check the mask and pixel size.")
     # 4. Neighbouring tiles vote.
     probability = vote(stack.channels[..., 0], tiled, layout.steps_mm, model.method, measured)

@@ -35,6 +35,11 @@ class Method(Texture):
         return "lesions/1" in self.feature_sets
 
     @property
+    def slivers_abstain(self) -> bool:
+        """Whether lung too thin to judge has no vote. In earlier models it votes for normal."""
+        return self.harmonising >= 3
+
+    @property
     def judges_spots(self) -> bool:
         return self.sees_noise or "lesions" in self.feature_sets
 

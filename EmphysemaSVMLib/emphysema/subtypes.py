@@ -4,11 +4,13 @@ Paraseptal disease is defined by where its holes lie, and panlobular by how far 
 no tile can tell. Any other subtype is the one that the model's tiles vote for.
 """
 
+from itertools import compress
+
 import numpy as np
 
 from EmphysemaSVMLib.anatomy.air_spaces import bullae_among, fades, holes_with, is_air_space
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
-from EmphysemaSVMLib.core.arrays import Array, Floats, Mask
+from EmphysemaSVMLib.core.arrays import Array, Box, Floats, Mask
 from EmphysemaSVMLib.core.classes import PANLOBULAR, PARASEPTAL
 from EmphysemaSVMLib.core.morphology import dilate, erode
 from EmphysemaSVMLib.core.progress import in_threads
@@ -67,27 +69,25 @@ def _cysts(layout: Layout, stack: Stack) -> Mask:
     tissue, pixel_mm = stack.hu - round(AIR_HU), layout.pixel_mm
     edge, cysts = stack.holes & ~erode(stack.holes), np.zeros_like(stack.holes)
     touching = np.array(in_threads(lambda k: layout.depth_mm(k) <= _TOUCHING_MM, range(len(edge))))
-    resting = [
-        (box, own)
-        for box, own in holes_with(edge & touching, stack.holes, pixel_mm, layout.contiguous)
-        if touching[box][own & edge[box]].mean() > _RESTING_SHARE
-    ]
+    near = [*holes_with(edge & touching, stack.holes, pixel_mm, layout.contiguous)]
+    rests = [touching[box][own & edge[box]].mean() > _RESTING_SHARE for box, own in near]
+    resting = [*compress(near, rests)]
+
+    def is_space(box: Box, own: Mask) -> bool:
+        return is_air_space(own, tissue[box], stack.lungs[box], pixel_mm)
+
     for box, own in resting:
-        cysts[box] |= own & is_air_space(own, tissue[box], stack.lungs[box], pixel_mm)
+        cysts[box] |= own & is_space(box, own)
     # Cysts come in rows, so the next one is no part of a cyst's edge.
     sound = stack.lungs & ~cysts
     for box, own in resting:
         if cysts[box][own].any() and fades(own, tissue[box], sound[box] | own, pixel_mm):
             cysts[box] &= ~own
-    sure = [
-        cysts[box][own].any()
-        for box, own in resting
-        if stack.hole_probability[box][own].max() > CERTAIN / 2
-    ]
-    # Where most marked holes on the pleura are cysts, so are those that are too small to tell.
-    if sum(sure) > max(len(sure) / 2, _CYSTS_BY_CHANCE):
-        for box, own in resting:
-            cysts[box] |= own
+    marked = [(b, own) for b, own in resting if stack.hole_probability[b][own].max() > CERTAIN / 2]
+    # Where most marked holes on the pleura are cysts, either sign is enough for the others.
+    if sum(cysts[box][own].any() for box, own in marked) > max(len(marked) / 2, _CYSTS_BY_CHANCE):
+        for (box, own), on_pleura in zip(near, rests, strict=True):
+            cysts[box] |= own & (on_pleura or is_space(box, own))
     image = tissue, stack.lungs, pixel_mm, layout.contiguous
     for box, own in bullae_among(stack.holes & ~cysts, *image):
         cysts[box] |= own & touching[box][own].any()
