@@ -65,32 +65,39 @@ def subtypes(layout: Layout, stack: Stack, probability: Floats, names: tuple[str
 
 
 def _cysts(layout: Layout, stack: Stack) -> Mask:
-    """The holes that are air spaces, and rest on the pleura or on a fissure that was seen."""
-    tissue, pixel_mm = stack.hu - round(AIR_HU), layout.pixel_mm
+    """The air spaces that lie on the pleura or on a fissure that was seen."""
+    tissue, planes = stack.hu - round(AIR_HU), range(len(stack.hu))
+    touching = np.array(in_threads(lambda k: layout.depth_mm(k) <= _TOUCHING_MM, planes))
+    cysts = _resting_cysts(layout, stack, tissue, touching)
+    image = tissue, stack.lungs, layout.pixel_mm, layout.contiguous
+    for box, own in bullae_among(stack.holes & ~cysts, *image):
+        cysts[box] |= own & touching[box][own].any()
+    return cysts
+
+
+def _resting_cysts(layout: Layout, stack: Stack, tissue: Array, touching: Mask) -> Mask:
+    """A cyst has two signs: it rests on the pleura, and is an air space with a sharp edge."""
     edge, cysts = stack.holes & ~erode(stack.holes), np.zeros_like(stack.holes)
-    touching = np.array(in_threads(lambda k: layout.depth_mm(k) <= _TOUCHING_MM, range(len(edge))))
-    near = [*holes_with(edge & touching, stack.holes, pixel_mm, layout.contiguous)]
+    near = [*holes_with(edge & touching, stack.holes, layout.pixel_mm, layout.contiguous)]
     rests = [touching[box][own & edge[box]].mean() > _RESTING_SHARE for box, own in near]
     resting = [*compress(near, rests)]
 
     def is_space(box: Box, own: Mask) -> bool:
-        return is_air_space(own, tissue[box], stack.lungs[box], pixel_mm)
+        return is_air_space(own, tissue[box], stack.lungs[box], layout.pixel_mm)
 
     for box, own in resting:
         cysts[box] |= own & is_space(box, own)
     # Cysts come in rows, so the next one is no part of a cyst's edge.
     sound = stack.lungs & ~cysts
     for box, own in resting:
-        if cysts[box][own].any() and fades(own, tissue[box], sound[box] | own, pixel_mm):
+        if cysts[box][own].any() and fades(own, tissue[box], sound[box] | own, layout.pixel_mm):
             cysts[box] &= ~own
-    marked = [(b, own) for b, own in resting if stack.hole_probability[b][own].max() > CERTAIN / 2]
+
     # Where most marked holes on the pleura are cysts, either sign is enough for the others.
+    marked = [(b, own) for b, own in resting if stack.hole_probability[b][own].max() > CERTAIN / 2]
     if sum(cysts[box][own].any() for box, own in marked) > max(len(marked) / 2, _CYSTS_BY_CHANCE):
         for (box, own), on_pleura in zip(near, rests, strict=True):
             cysts[box] |= own & (on_pleura or is_space(box, own))
-    image = tissue, stack.lungs, pixel_mm, layout.contiguous
-    for box, own in bullae_among(stack.holes & ~cysts, *image):
-        cysts[box] |= own & touching[box][own].any()
     return cysts
 
 
