@@ -96,9 +96,9 @@ def _with_rim(core: Mask, lung: Mask, air_hu: float, coarse: Coarse) -> Mask:
     return lung & (grown | (dilate(core, 4) & ~dilate(opened(lung & ~grown, 2))))
 
 
-def _in_its_levels(core: Mask, lung: Mask) -> tuple[Mask, Mask, Mask]:
+def _in_its_levels(core: Mask, lung: Mask) -> tuple[Array, Mask, Mask]:
     """The levels that have the gas, and in those the gas and the rest of the lung."""
-    levels = core.any(axis=(1, 2))
+    levels = np.flatnonzero(core.any(axis=(1, 2)))
     return levels, core[levels], opened(closed(lung[levels]) & ~dilate(core[levels]), 2)
 
 
