@@ -110,10 +110,12 @@ def test_noise_keeps_the_score_and_withholds_the_grade(early):
     assert noisy.results["grade"]["centrilobular"] is None
 
 
-def test_a_bulla_is_not_panlobular_however_it_lies(data):
+def test_a_bulla_is_paraseptal_however_it_lies(data):
     image = read_ct(data / "volumes" / f"{VOLUMES[2]}.nrrd")
     for each in (image, PLACEMENTS["turn"](image)):
-        assert detect(each).findings.regions["both"].classes["panlobular"].emphysema_percent == 0
+        findings = detect(each).findings
+        assert findings.regions["both"].classes["panlobular"].emphysema_percent == 0
+        assert findings.grade.paraseptal == "substantial"
 
 
 def test_where_the_patient_lies_does_not_change_the_grade(early):

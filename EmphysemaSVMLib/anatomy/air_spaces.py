@@ -12,7 +12,7 @@ EMPTY = 45
 """Lung with less tissue than this is a hole, whatever lies around it."""
 
 _NEARLY_AIR = 65  # The smallest cysts share their voxels with the lung around them.
-_VESSEL, _VESSEL_SHARE = 80, 0.09  # A space with more of its inside this dense has vessels in it.
+_VESSEL, _VESSEL_SHARE = 80, 0.125  # A space with more of its inside this dense has vessels.
 _STEP = 75  # Sound lung has this much more tissue than the space beside it.
 _PARENCHYMA = 400
 _RING_MM, _SOUND_MM = 3.3, 8.0

@@ -36,7 +36,8 @@ _AERATING_RINGS = 5  # A bronchus with this many rings in aerated lung has a lob
 # Each lobe's bronchus usually has this many rings, as a share of a lower lobe's.
 _USUAL_RINGS = {1: 0.45, 2: 0.33, 3: 1, 4: 0.65, 5: 1}
 _STUMP_SHARE, _MIDDLE = 0.4, 2
-_BLIND_END_MM = 3.001
+_WELL_TRACED = 8  # Beside bronchi with fewer rings than this, a short one tells nothing.
+_BLIND_END_MM = 3.001  # Slices up to this far apart can show where a bronchus ends.
 _LONG_MAIN_MM = 36.0  # The left main bronchus is longer than this, and the right one shorter.
 _CLEAR_OF_OBLIQUE_MM = 5
 _POINT_VOUCHES_MM = 40.0
@@ -94,6 +95,11 @@ class Chest:
             for side, lobes in LABELS.items()
             for lobe in lobes
         }
+
+    @property
+    def is_fine(self) -> bool:
+        """Whether the slices lie close together, and each is sharp."""
+        return self.blur_mm2 < _MAX_BLUR_MM2 and self.spacing_mm[0] <= _THIN_MM
 
     def is_mirrored(self) -> bool:
         """Whether the lungs' shapes are mirrored, unless the main bronchi say otherwise."""
@@ -153,14 +159,14 @@ class Lung:
         chest = self._chest
         sizes = {k: (len(rings) + 1) / _USUAL_RINGS[k] for k, rings in chest.bronchi.items()}
         lost = min(LABELS[self._side], key=lambda lobe: sizes[lobe])
-        others = [size for lobe, size in sizes.items() if lobe != lost]
-        if chest.tree is None or sizes[lost] >= _STUMP_SHARE * np.median(others):
+        usual = np.median([size for lobe, size in sizes.items() if lobe != lost])
+        if chest.tree is None or usual < _WELL_TRACED or sizes[lost] >= _STUMP_SHARE * usual:
             return 0
         if lost == _MIDDLE:
             return lost * self.sharp
         # Thicker slices lose bronchi, so there one must be seen to end before it reaches lung.
         blind = LEFT_MAIN + lost in chest.tree.names and not len(chest.bronchi[lost])
-        return lost * (chest.spacing_mm[0] <= (_BLIND_END_MM if blind else _THIN_MM))
+        return lost * (chest.is_fine or (blind and chest.spacing_mm[0] <= _BLIND_END_MM))
 
     @property
     def _aerated(self) -> list[int]:
@@ -207,8 +213,7 @@ class Lung:
     @cached_property
     def sharp(self) -> bool:
         """Whether the image, whatever its header says, would show every fissure."""
-        fine = self._chest.blur_mm2 < _MAX_BLUR_MM2 and self._chest.spacing_mm[0] <= _THIN_MM
-        return fine and self._image.sharpness_across_slices() > _LEAST_SHARPNESS
+        return self._chest.is_fine and self._image.sharpness_across_slices() > _LEAST_SHARPNESS
 
     @cached_property
     def _image(self) -> Sagittal:

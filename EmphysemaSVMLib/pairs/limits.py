@@ -10,7 +10,7 @@ LUNG, LOBE = "lung", "lobe"
 ALIKE, UNLIKE = "alike", "unlike"
 """Two images in their noise, blur and thickness. Unlike ones need wider limits."""
 
-FITTED_FOR = "9ed1b4e7e19d6722", 0.5, 0.65
+FITTED_FOR = "e096a47c4ea3fefd", 0.5, 0.65
 """The model's fingerprint, the sensitivity and the overlap."""
 
 
@@ -32,36 +32,36 @@ class Limit:
 
 LIMITS: dict[tuple[str, str, str], Limit] = {
     (ALIKE, LOBE, "adjusted_density_g_per_l"): Limit(11.0, 0.031, 1, None),
-    (ALIKE, LOBE, "adjusted_harmonised_perc15_g_per_l"): Limit(11.0, 0.159, 0.75, None),
+    (ALIKE, LOBE, "adjusted_harmonised_perc15_g_per_l"): Limit(11.0, 0.053, 1, None),
     (ALIKE, LOBE, "adjusted_perc15_g_per_l"): Limit(11.0, 0.053, 1, None),
-    (ALIKE, LOBE, "emphysema_percent"): Limit(1.0, 6.838, 0.5, 27.89),
-    (ALIKE, LOBE, "holes_percent"): Limit(0.5, 2.118, 0.75, 16.754),
-    (ALIKE, LOBE, "laa950_percent"): Limit(3.7, 2.166, 0.75, 15.35),
-    (ALIKE, LOBE, "mass_g"): Limit(1.669, 0.075, 1, None),
+    (ALIKE, LOBE, "emphysema_percent"): Limit(1.0, 7.618, 0.5, 40.5),
+    (ALIKE, LOBE, "holes_percent"): Limit(0.5, 2.195, 0.75, 15.846),
+    (ALIKE, LOBE, "laa950_percent"): Limit(3.7, 2.175, 0.75, 14.928),
+    (ALIKE, LOBE, "mass_g"): Limit(0.0, 0.081, 1, None),
     (ALIKE, LOBE, "new_holes_percent"): Limit(0.4, 0.0, 0.5, 0.4),
     (ALIKE, LUNG, "adjusted_density_g_per_l"): Limit(11.0, 0.025, 1, None),
     (ALIKE, LUNG, "adjusted_harmonised_perc15_g_per_l"): Limit(11.0, 0.046, 1, None),
     (ALIKE, LUNG, "adjusted_perc15_g_per_l"): Limit(11.0, 0.027, 1, None),
-    (ALIKE, LUNG, "emphysema_percent"): Limit(1.0, 0.773, 1, 20.924),
-    (ALIKE, LUNG, "holes_percent"): Limit(0.5, 0.829, 1, 9.066),
+    (ALIKE, LUNG, "emphysema_percent"): Limit(1.0, 0.756, 1, 26.019),
+    (ALIKE, LUNG, "holes_percent"): Limit(0.5, 0.784, 1, 8.955),
     (ALIKE, LUNG, "laa950_percent"): Limit(3.7, 0.61, 1, 12.759),
     (ALIKE, LUNG, "mass_g"): Limit(8.217, 0.06, 1, None),
     (ALIKE, LUNG, "new_holes_percent"): Limit(0.4, 0.0, 0.5, 0.4),
     (UNLIKE, LOBE, "adjusted_density_g_per_l"): Limit(11.0, 0.124, 1, None),
-    (UNLIKE, LOBE, "adjusted_harmonised_perc15_g_per_l"): Limit(11.0, 0.301, 1, None),
+    (UNLIKE, LOBE, "adjusted_harmonised_perc15_g_per_l"): Limit(11.0, 0.303, 1, None),
     (UNLIKE, LOBE, "adjusted_perc15_g_per_l"): Limit(115.5, 0.0, 0.5, None),
-    (UNLIKE, LOBE, "emphysema_percent"): Limit(1.0, 4.557, 0.75, 27.89),
-    (UNLIKE, LOBE, "holes_percent"): Limit(0.5, 2.118, 0.75, 16.754),
+    (UNLIKE, LOBE, "emphysema_percent"): Limit(1.0, 5.058, 0.75, 40.5),
+    (UNLIKE, LOBE, "holes_percent"): Limit(0.5, 2.195, 0.75, 15.846),
     (UNLIKE, LOBE, "laa950_percent"): Limit(27.431, 0.039, 1, 27.977),
     (UNLIKE, LOBE, "mass_g"): Limit(0.0, 0.19, 1, None),
     (UNLIKE, LOBE, "new_holes_percent"): Limit(0.4, 0.0, 0.5, 0.4),
-    (UNLIKE, LUNG, "adjusted_density_g_per_l"): Limit(11.0, 0.11, 1, None),
-    (UNLIKE, LUNG, "adjusted_harmonised_perc15_g_per_l"): Limit(11.0, 0.296, 1, None),
+    (UNLIKE, LUNG, "adjusted_density_g_per_l"): Limit(11.0, 0.112, 1, None),
+    (UNLIKE, LUNG, "adjusted_harmonised_perc15_g_per_l"): Limit(11.0, 0.298, 1, None),
     (UNLIKE, LUNG, "adjusted_perc15_g_per_l"): Limit(108.0, 0.0, 0.5, None),
-    (UNLIKE, LUNG, "emphysema_percent"): Limit(1.0, 0.773, 1, 20.924),
-    (UNLIKE, LUNG, "holes_percent"): Limit(0.5, 0.829, 1, 9.066),
+    (UNLIKE, LUNG, "emphysema_percent"): Limit(1.0, 0.756, 1, 26.019),
+    (UNLIKE, LUNG, "holes_percent"): Limit(0.5, 0.784, 1, 8.955),
     (UNLIKE, LUNG, "laa950_percent"): Limit(23.261, 0.266, 1, 27.348),
-    (UNLIKE, LUNG, "mass_g"): Limit(5.791, 0.157, 1, None),
+    (UNLIKE, LUNG, "mass_g"): Limit(7.255, 0.155, 1, None),
     (UNLIKE, LUNG, "new_holes_percent"): Limit(0.4, 0.0, 0.5, 0.4),
 }
 

@@ -87,12 +87,9 @@ def without_each_lobe(found, change):
 
 
 def missing_lobes():
-    for names, changes in (
-        (THIN, (odd_lobes.airless, odd_lobes.collapsed)),
-        (THICK, (odd_lobes.airless,)),
-    ):
+    for names in (THIN, THICK):
         scans = {name: Found.named(name) for name in names}
-        for change in changes:
+        for change in (odd_lobes.airless, odd_lobes.collapsed):
             rows = [(n, *row) for n, own in scans.items() for row in without_each_lobe(own, change)]
             what = f"{change.__name__} lobes, {'thin' if names is THIN else 'thick'} slices"
             missed = [(name, lobe) for name, lobe, named, _ in rows if not named]
@@ -136,7 +133,9 @@ def complete_fissures():
         print(f"{name}: {found.complete}")
         for what, image in spoilt(found):
             pairs = [(found.complete[k], own) for k, own in Found.of(image).complete.items()]
-            met = all(b is None or (a is not None and abs(a - b) <= 10) for a, b in pairs)
+            met = len(pairs) == len(found.complete) and all(
+                b is None or (a is not None and abs(a - b) <= 10) for a, b in pairs
+            )
             report(f"with {what}", [b for _, b in pairs], "within 10 points, or empty", met)
         if name in THIN[:3]:
             pairs = [*gaps(found)]

@@ -64,6 +64,8 @@ def report(models):
     found, rows = {name: detect(image) for name, image in (clean | ill).items()}, []
     for name, image in (clean | ill).items():
         base = models[name]
+        if not found[name].with_model(base).percent:  # It has no error to dab.
+            continue
         refined, mended = one_correction(
             name, image, base, "normal" if name in clean else "emphysema"
         )

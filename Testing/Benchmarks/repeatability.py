@@ -15,9 +15,9 @@ import numpy as np
 import SimpleITK as sitk
 from scipy.optimize import linprog
 
-from EmphysemaSVMLib import detect, pair, read_ct
+from EmphysemaSVMLib import bundled_model, detect, pair, read_ct
 from EmphysemaSVMLib.pairs.change import INCREASE, Change
-from EmphysemaSVMLib.pairs.limits import ALIKE, LIMITS, LOBE, UNLIKE, Limit, limit_of
+from EmphysemaSVMLib.pairs.limits import ALIKE, FITTED_FOR, LIMITS, LOBE, UNLIKE, Limit, limit_of
 from Testing.Benchmarks.insertions import sphere
 from Testing.Benchmarks.perturbations import PERTURBATIONS, with_header
 from Testing.Benchmarks.whole_scans import report
@@ -148,6 +148,8 @@ def over(found, limits):
 
 
 def change_limits(models, folder):
+    if (fingerprint := bundled_model().fingerprint) != FITTED_FOR[0]:
+        raise SystemExit(f"Set FITTED_FOR in pairs/limits.py to the new model, {fingerprint}.")
     patients = {name: measured(name, folder) for name in PATIENTS}
     altered = {
         name: [

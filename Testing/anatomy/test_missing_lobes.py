@@ -32,6 +32,10 @@ def test_a_blind_stump_tells_of_a_missing_lobe_on_thicker_slices_too(data, lobe)
     assert anatomy.missing_lobes == (FIVE_LOBES[lobe - 1],)
 
 
+def test_bronchi_that_a_blur_hides_are_no_stumps(thin):
+    assert not Found.of(odd_lobes.blurred(thin.found, 2.5)).anatomy.missing_lobes
+
+
 def test_the_flag_and_the_names_survive_a_round_trip(whole, tmp_path):
     found = detect(image := odd_lobes.airless(whole, 1))
     write_results(found, tmp_path)
