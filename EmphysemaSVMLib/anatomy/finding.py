@@ -66,7 +66,7 @@ def anatomy_of(
     whole = _untrimmed(cells, view) if anatomy.from_user else cells
     measured, solid = together(
         lambda: measure(scan, anatomy.sides, upright.air.value),
-        lambda: None if turns else find_solid(whole, view.air.other(whole > 0), coarse),
+        lambda: None if turns else find_solid(whole, view.air, coarse),
     )
     anatomy = replace(
         anatomy, measured=measured, bronchi=bronchi, solid=solid,

@@ -206,6 +206,9 @@ class Pockets:
             & (self._ribs > _BULLA_RIBS)
             & (self._dorsal > _BULLA_DORSAL)
         )
+        # Where no thread shows, its size must vouch for it. Behind the lungs lies the mattress.
+        in_front = self._pieces.share(rows.max(axis=1)[..., None]) - self._dorsal > _NEARBY
+        nearby |= tissue & in_front & (self._area_mm2 > _TIP_MM2)
         return self._inside & nearby & (tissue | bulla)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from EmphysemaSVMLib.anatomy.finding import anatomy_of
+from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
 from EmphysemaSVMLib.scanner.air import BODY, measure_air
 from Testing.images import scan_of
 
@@ -61,3 +62,23 @@ def test_a_recess_in_front_of_the_liver_is_lung(hu):
     hu[ring & ~oval(160, 121, 80, 52) & (ROWS < 186)] = -350
     hu[recess := ring & (ROWS < 100)] = -850
     assert (found(hu).sides[0][recess] > 0).mean() > 0.9
+
+
+def test_lung_in_front_of_a_mass_is_lung_with_no_thread_to_it(hu):
+    lungs = oval(160, 115, 80, 52) | oval(160, 265, 80, 52)
+    hu[lungs & (ROWS < 185) & ~(front := oval(160, 115, 80, 52) & (ROWS < 112))] = 40
+    assert (found(hu).sides[0][front] > 0).mean() > 0.9
+
+
+def test_a_lung_that_ends_far_short_of_the_back_has_solid_behind_it(hu):
+    assert found(hu).solid.sides == ()
+    hu[oval(160, 265, 80, 52) & (ROWS > 185)] = 15
+    assert found(hu).solid.sides == (LEFT,)
+
+
+@pytest.mark.parametrize(("wall_mm", "sides"), [(0, (RIGHT,)), (6, ())])
+def test_a_dense_haze_is_solid_lung_unless_a_wall_parts_it_from_the_lung(hu, wall_mm, sides):
+    lung = oval(160, 115, 80, 52)
+    hu[lung & (ROWS < 150 + wall_mm)] = 40
+    hu[lung & (ROWS < 150)] = -225
+    assert found(hu).solid.sides == sides
