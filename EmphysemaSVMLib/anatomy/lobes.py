@@ -35,9 +35,10 @@ _THIN_MM, _MAX_BLUR_MM2, _LEAST_SHARPNESS = 1.501, 0.5, 0.72
 _AERATING_RINGS = 5  # A bronchus with this many rings in aerated lung has a lobe.
 # Each lobe's bronchus usually has this many rings, as a share of a lower lobe's.
 _USUAL_RINGS = {1: 0.45, 2: 0.33, 3: 1, 4: 0.65, 5: 1}
-_STUMP_SHARE, _MIDDLE = 0.4, 2
+_STUMP_SHARE = 0.4
+_RIGHT_UPPER, _MIDDLE = 1, 2
 _WELL_TRACED = 8  # Beside bronchi with fewer rings than this, a short one tells nothing.
-_BLIND_END_MM = 3.001  # Slices up to this far apart can show where a bronchus ends.
+_SHOWS_ENDS_MM = 3.001  # Slices up to this far apart can show where a bronchus ends.
 _LONG_MAIN_MM = 36.0  # The left main bronchus is longer than this, and the right one shorter.
 _CLEAR_OF_OBLIQUE_MM = 5
 _POINT_VOUCHES_MM = 40.0
@@ -141,8 +142,10 @@ class Lung:
             return self._without(lost, 0, points)
         # Beside a stump, a band without vessels may as well lie within one lobe.
         borders = (
-            b if b.mostly_seen else replace(b, supported=b.states == SEEN) for b in whole.borders
-        )
+            b if b.mostly_seen or b.surface.fissure.name in points
+            else replace(b, supported=b.states == SEEN)
+            for b in whole.borders
+        )  # fmt: skip
         return replace(whole, borders=tuple(borders))
 
     @cached_property
@@ -158,15 +161,21 @@ class Lung:
         """The lobe whose bronchus ends far sooner than those of the other four lobes, or 0."""
         chest = self._chest
         sizes = {k: (len(rings) + 1) / _USUAL_RINGS[k] for k, rings in chest.bronchi.items()}
-        lost = min(LABELS[self._side], key=lambda lobe: sizes[lobe])
+        lost = min(filter(self._shows_end, LABELS[self._side]), key=sizes.__getitem__, default=0)
         usual = np.median([size for lobe, size in sizes.items() if lobe != lost])
-        if chest.tree is None or usual < _WELL_TRACED or sizes[lost] >= _STUMP_SHARE * usual:
-            return 0
-        if lost == _MIDDLE:
-            return lost * self.sharp
-        # Thicker slices lose bronchi, so there one must be seen to end before it reaches lung.
-        blind = LEFT_MAIN + lost in chest.tree.names and not len(chest.bronchi[lost])
-        return lost * (chest.is_fine or (blind and chest.spacing_mm[0] <= _BLIND_END_MM))
+        return lost if lost and usual >= _WELL_TRACED and sizes[lost] < _STUMP_SHARE * usual else 0
+
+    def _shows_end(self, lobe: int) -> bool:
+        """Whether this lobe's bronchus, if it is short, is so in the patient too."""
+        chest = self._chest
+        if chest.tree is None or chest.spacing_mm[0] > _SHOWS_ENDS_MM:
+            return False
+        if lobe == _MIDDLE or chest.is_fine:
+            return lobe != _MIDDLE or self.sharp
+        # Thicker slices lose whole bronchi, so there its start must be seen. They often hide the
+        # horizontal fissure too, so the right upper bronchus must end before it reaches any lung.
+        blind = lobe != _RIGHT_UPPER or not len(chest.bronchi[lobe])
+        return blind and LEFT_MAIN + lobe in chest.tree.names
 
     @property
     def _aerated(self) -> list[int]:

@@ -32,6 +32,10 @@ def test_a_blind_stump_tells_of_a_missing_lobe_on_thicker_slices_too(data, lobe)
     assert anatomy.missing_lobes == (FIVE_LOBES[lobe - 1],)
 
 
+def test_on_thicker_slices_a_lower_lobes_stump_may_reach_the_lung(whole):
+    assert Found.of(odd_lobes.collapsed(whole, 3)).anatomy.missing_lobes == ("right_lower",)
+
+
 def test_bronchi_that_a_blur_hides_are_no_stumps(thin):
     assert not Found.of(odd_lobes.blurred(thin.found, 2.5)).anatomy.missing_lobes
 
