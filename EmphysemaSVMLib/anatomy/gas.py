@@ -5,6 +5,7 @@ stays lung.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import ndimage
@@ -37,6 +38,21 @@ class Gas:
     gut: Mask
 
 
+class _Pocket(NamedTuple):
+    """Some gas, the levels that have it, and in those the gas and the rest of the lung."""
+
+    core: Mask
+    levels: Array
+    own: Mask
+    rest: Mask
+
+    @classmethod
+    def of(cls, core: Mask, lung: Mask) -> Self:
+        levels = np.flatnonzero(core.any(axis=(1, 2)))
+        rest = opened(closed(lung[levels]) & ~dilate(core[levels]), 2)
+        return cls(core, levels, core[levels], rest)
+
+
 def find_gas(lungs: Mask, left: Mask, stray: Mask, air_hu: float, coarse: Coarse) -> Gas:
     """The pleural gas and the gut among the cells of `lungs`. `stray` is the body's other air."""
     gas = Gas(np.zeros_like(lungs), np.zeros_like(lungs))
@@ -49,11 +65,11 @@ def find_gas(lungs: Mask, left: Mask, stray: Mask, air_hu: float, coarse: Coarse
             core = pockets == label
             if _is_gut(core, lung, air_hu, coarse):
                 gas.gut[...] |= _with_rim(core, lung, air_hu, coarse)
-            elif _lies_against_the_wall(core, lung, coarse):
+            elif _lies_against_the_wall(pocket := _Pocket.of(core, lung), coarse):
                 if not coarse.contiguous and _has_leaked(core, lungs, stray):
                     free = _through_strands(core, lung, air_hu, coarse)
                     gas.pleural[...] |= _with_rim(free, lung, air_hu, coarse)
-                elif _is_shaped_like_free_gas(core, lung, air_hu, coarse):
+                elif _is_shaped_like_free_gas(pocket, lung, air_hu, coarse):
                     gas.pleural[...] |= _with_rim(_against_wall(core, lung), lung, air_hu, coarse)
     return gas
 
@@ -96,15 +112,9 @@ def _with_rim(core: Mask, lung: Mask, air_hu: float, coarse: Coarse) -> Mask:
     return lung & (grown | (dilate(core, 4) & ~dilate(opened(lung & ~grown, 2))))
 
 
-def _in_its_levels(core: Mask, lung: Mask) -> tuple[Array, Mask, Mask]:
-    """The levels that have the gas, and in those the gas and the rest of the lung."""
-    levels = np.flatnonzero(core.any(axis=(1, 2)))
-    return levels, core[levels], opened(closed(lung[levels]) & ~dilate(core[levels]), 2)
-
-
-def _lies_against_the_wall(core: Mask, lung: Mask, coarse: Coarse) -> bool:
+def _lies_against_the_wall(pocket: _Pocket, coarse: Coarse) -> bool:
     """Whether the gas has the chest wall on one side, and a line parts it from the lung."""
-    levels, own, rest = _in_its_levels(core, lung)
+    _, levels, own, rest = pocket
     hu, border = coarse.hu[levels], own & ~erode(own)
     facing = border & dilate(rest, 3)
     if 1 - facing.sum() / border.sum() < _AGAINST_WALL:
@@ -116,9 +126,9 @@ def _lies_against_the_wall(core: Mask, lung: Mask, coarse: Coarse) -> bool:
     return bool(np.mean(brightest > lung_hu + _WALL_ABOVE_LUNG_HU) >= _LINED)
 
 
-def _is_shaped_like_free_gas(core: Mask, lung: Mask, air_hu: float, coarse: Coarse) -> bool:
+def _is_shaped_like_free_gas(pocket: _Pocket, lung: Mask, air_hu: float, coarse: Coarse) -> bool:
     """Whether the gas fills the front of the chest, or is a crescent."""
-    _, own, rest = _in_its_levels(core, lung)
+    core, _, own, rest = pocket
     in_front = np.s_[:, : int(np.median(np.nonzero(own)[1])) + 1]
     aerated = erode(lung) & (coarse.hu < air_hu + 2 * _RIM_ABOVE_AIR_HU)
     filled = np.count_nonzero((aerated & dilate(core, 2))[in_front]) / max(

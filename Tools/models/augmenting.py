@@ -126,18 +126,15 @@ def walled(region: Region, rng: Generator) -> Region:
     """A patch beside the chest wall, so that the wall alone does not mean paraseptal."""
 
     def wall(crop: Crop) -> Floats:
-        (y, x), angle = _offsets_mm(crop.slab.shape, region), rng.uniform(0, 2 * np.pi)
-        beyond = y * np.cos(angle) + x * np.sin(angle) - rng.uniform(2, 9)
-        return crop.slab * (1 - _step(beyond))
+        return crop.slab * (1 - _step(_along_mm(crop, region, rng) - rng.uniform(2, 9)))
 
     return _changed(region, wall)
 
 
 def at_the_pleura(region: Region, rng: Generator) -> Region:
     """A chest wall runs through what is painted, and only the lung beside it stays painted."""
-    (crop,), angle = region.crops, rng.uniform(0, 2 * np.pi)
-    y, x = _offsets_mm(crop.slab.shape, region)
-    beyond_mm = y * np.cos(angle) + x * np.sin(angle)
+    (crop,) = region.crops
+    beyond_mm = _along_mm(crop, region, rng)
     beyond_mm -= np.quantile(beyond_mm[crop.painted], 0.7)
     slab = (crop.slab * (1 - _step(beyond_mm))).astype(np.float32)
     lungs = crop.lungs & (beyond_mm < 0)
@@ -145,8 +142,11 @@ def at_the_pleura(region: Region, rng: Generator) -> Region:
     return replace(region, crops=(Crop(crop.hu, slab, lungs, painted),))
 
 
-def _offsets_mm(shape: tuple[int, ...], region: Region) -> Floats:
-    return ((np.indices(shape).T - (np.array(shape) - 1) / 2) * region.spacing_mm).T
+def _along_mm(crop: Crop, region: Region, rng: Generator) -> Floats:
+    """How far each pixel lies from the crop's middle, in a random direction."""
+    shape, angle = crop.slab.shape, rng.uniform(0, 2 * np.pi)
+    y, x = ((np.indices(shape).T - (np.array(shape) - 1) / 2) * region.spacing_mm).T
+    return y * np.cos(angle) + x * np.sin(angle)
 
 
 def _step(distance_mm: Floats) -> Floats:
