@@ -69,7 +69,7 @@ def _cysts(layout: Layout, stack: Stack) -> Mask:
     tissue, planes = stack.hu - round(AIR_HU), range(len(stack.hu))
     touching = np.array(in_threads(lambda k: layout.depth_mm(k) <= _TOUCHING_MM, planes))
     cysts = _resting_cysts(layout, stack, tissue, touching)
-    image = tissue, stack.lungs, layout.pixel_mm, layout.contiguous
+    image = tissue, stack.lungs & ~cysts, layout.pixel_mm, layout.contiguous
     for box, own in bullae_among(stack.holes & ~cysts, *image):
         cysts[box] |= own & touching[box][own].any()
     return cysts
@@ -82,16 +82,17 @@ def _resting_cysts(layout: Layout, stack: Stack, tissue: Array, touching: Mask) 
     rests = [touching[box][own & edge[box]].mean() > _RESTING_SHARE for box, own in near]
     resting = [*compress(near, rests)]
 
+    # Cysts come in rows, so the next hole on the pleura is no part of a cyst's surroundings.
+    sound = stack.lungs.copy()
+    for box, own in resting:
+        sound[box] &= ~own
+
     def is_space(box: Box, own: Mask) -> bool:
-        return is_air_space(own, tissue[box], stack.lungs[box], layout.pixel_mm)
+        return is_air_space(own, tissue[box], sound[box], layout.pixel_mm)
 
     for box, own in resting:
-        cysts[box] |= own & is_space(box, own)
-    # Cysts come in rows, so the next one is no part of a cyst's edge.
-    sound = stack.lungs & ~cysts
-    for box, own in resting:
-        if cysts[box][own].any() and fades(own, tissue[box], sound[box] | own, layout.pixel_mm):
-            cysts[box] &= ~own
+        if is_space(box, own) and not fades(own, tissue[box], sound[box] | own, layout.pixel_mm):
+            cysts[box] |= own
 
     # Where most marked holes on the pleura are cysts, either sign is enough for the others.
     marked = [(b, own) for b, own in resting if stack.hole_probability[b][own].max() > CERTAIN / 2]
