@@ -24,6 +24,7 @@ _REACH_MM = 7.0  # The reach is the same along every axis, so that subtypes do n
 _TOUCHING_MM = 4.5  # Harmonising blurs the pleura this far into a hole.
 _BESIDE_MM = 14.0  # The tiles that lie on a cyst mark the lung this far around it.
 _RESTING_SHARE = 0.08  # A cyst touches the pleura along at least this much of its edge.
+_WALLS_ADD_HU = 20  # Harmonising blurs this much of its walls into a cyst of 6 mm.
 _CYSTS_BY_CHANCE = 3  # A healthy lung can have this many.
 # Generalised disease takes at least this much of the lower half of a lung.
 _GENERALISED_SHARE = 0.1
@@ -87,16 +88,20 @@ def _resting_cysts(layout: Layout, stack: Stack, tissue: Array, touching: Mask) 
     for box, own in resting:
         sound[box] &= ~own
 
-    def is_space(box: Box, own: Mask) -> bool:
-        return is_air_space(own, tissue[box], sound[box], layout.pixel_mm)
+    def is_space(box: Box, own: Mask, darker_hu: int = 0) -> bool:
+        return is_air_space(own, tissue[box] - darker_hu * own, sound[box], layout.pixel_mm)
 
+    marked = alike = 0
     for box, own in resting:
-        if is_space(box, own) and not fades(own, tissue[box], sound[box] | own, layout.pixel_mm):
-            cysts[box] |= own
+        is_marked = stack.hole_probability[box][own].max() > CERTAIN / 2
+        marked += is_marked
+        beside = own, tissue[box], sound[box] | own, layout.pixel_mm
+        if is_space(box, own, _WALLS_ADD_HU) and not fades(*beside):
+            alike += is_marked
+            cysts[box] |= own & is_space(box, own)
 
-    # Where most marked holes on the pleura are cysts, either sign is enough for the others.
-    marked = [(b, own) for b, own in resting if stack.hole_probability[b][own].max() > CERTAIN / 2]
-    if sum(cysts[box][own].any() for box, own in marked) > max(len(marked) / 2, _CYSTS_BY_CHANCE):
+    # Where most marked holes on the pleura are like cysts, either sign is enough for any hole.
+    if alike > max(marked / 2, _CYSTS_BY_CHANCE):
         for (box, own), on_pleura in zip(near, rests, strict=True):
             cysts[box] |= own & (on_pleura or is_space(box, own))
     return cysts

@@ -54,3 +54,19 @@ def insert_cysts(found, count=100, seed=0):
         if len(lesions) == count:
             break
     return hu, lesions
+
+
+def insert_row(found, radius_mm, wall_mm, count=7):
+    """The HU with walled cysts side by side on the right lung's outer pleura, and their voxels."""
+    hu, spacing_mm = found.scan.hu.astype(np.float32), np.array(found.scan.grid.spacing_mm)
+    lung, lesions = found.anatomy.sides == 1, []
+    index, middle, _ = map(round, ndimage.center_of_mass(lung))
+    apart = (2 * radius_mm + wall_mm) / spacing_mm[1]
+    for row in middle + apart * (np.arange(count) - count // 2):
+        centre = index, row, lung[index, round(row)].argmax() + radius_mm / spacing_mm[2] - 0.5
+        box, shell = sphere(hu.shape, spacing_mm, centre, radius_mm + wall_mm)
+        inner, filled = sphere(hu.shape, spacing_mm, centre, radius_mm)
+        hu[box] -= shell * lung[box] * found.scan.hu[box]
+        hu[inner] -= 1000 * filled * lung[inner]
+        lesions.append((inner, (filled > filled.max() / 2) & lung[inner]))
+    return hu, lesions

@@ -13,7 +13,7 @@ import pydicom
 from EmphysemaSVMLib import EmphysemaSVMError, bundled_model, detect, read_ct
 from Testing import odd_chests as odd
 from Testing.Benchmarks import anatomy_scores, graded, lobe_scores, refining
-from Testing.Benchmarks.insertions import insert_cysts
+from Testing.Benchmarks.insertions import insert_cysts, insert_row
 from Testing.Benchmarks.left_out import BLOCKS, LeftOut
 from Testing.Benchmarks.pair_scores import pair_speed, real_pairs, simulated_breaths
 from Testing.Benchmarks.pictures import patient_sheet
@@ -52,8 +52,15 @@ def single_slices(models, folder):
         print(f"{len(own)} {kind} single slices, least, median and most: {spread}")
 
 
+def _cysts_found(run, hu, inserted):
+    """For each cyst, whether it is marked, and whether as paraseptal."""
+    labels = run(hu).emphysema.labels
+    marks = labels > 1, labels == PARASEPTAL_LABEL
+    return [[m[box][own].mean() > FOUND_SHARE for m in marks] for box, own in inserted]
+
+
 def simulated(models, folder):
-    bullae, noise, cysts = [], [], []
+    bullae, noise, cysts, rows = [], [], [], []
     for name in (*CLEAN_SCANS[:2], VOLUMES[-1]):
         chest = Chest(read_ct(readings()[name].path))
 
@@ -63,13 +70,13 @@ def simulated(models, folder):
         hu, inside = odd.bulla(chest)
         bullae.append(round(100 * float(np.mean(run(hu).emphysema.labels[inside] > 1)), 1))
         noise += [run(change(chest)).percent for change in (odd.blotchy_noise, odd.streaks)]
-        hu, inserted = insert_cysts(chest.found)
-        found = run(hu).emphysema.labels
-        marks = found > 1, found == PARASEPTAL_LABEL
-        cysts += [[m[box][own].mean() > FOUND_SHARE for m in marks] for box, own in inserted]
-    marked, paraseptal = 100 * np.mean(cysts, axis=0)
+        cysts += _cysts_found(run, *insert_cysts(chest.found))
+        for radius_mm in (3, 5, 7):
+            rows += _cysts_found(run, *insert_row(chest.found, radius_mm, wall_mm=0.25))
     report("simulated bullae", bullae, 95, min(bullae) >= 95)
-    report("simulated cysts", f"{marked:.1f}, as paraseptal {paraseptal:.1f}", 85, marked >= 85)
+    for what, own in (("simulated cysts", cysts), ("walled cysts in rows", rows)):
+        marked, paraseptal = 100 * np.mean(own, axis=0)
+        report(what, f"{marked:.1f}, as paraseptal {paraseptal:.1f}", 85, marked >= 85)
     report("blotchy noise and streaks", noise, 2, max(noise) <= 2)
 
 

@@ -9,7 +9,7 @@ from EmphysemaSVMLib.anatomy.pleura import depth_mm
 from EmphysemaSVMLib.core.morphology import largest_piece
 from EmphysemaSVMLib.reports.sentences import grade_sentence
 from Testing import odd_chests as odd
-from Testing.Benchmarks.insertions import insert_cysts
+from Testing.Benchmarks.insertions import insert_cysts, insert_row
 from Testing.Benchmarks.perturbations import tissue_lost
 from Testing.io.odd_files import Chest
 from Testing.real_data import ROOT
@@ -60,6 +60,13 @@ def test_subpleural_cysts_are_marked_and_graded_as_paraseptal(with_cysts):
 
 def test_nearly_every_subpleural_cyst_is_labelled_paraseptal(with_cysts):
     assert np.mean([(labels == 4).mean() > 0.25 for labels in with_cysts[1]]) >= 0.85
+
+
+@pytest.mark.parametrize(("radius_mm", "wall_mm"), [(3, 0.25), (5, 0.1), (5, 0.25)])
+def test_cysts_in_a_row_are_paraseptal_though_only_walls_part_them(chest, radius_mm, wall_mm):
+    hu, cysts = insert_row(chest.found, radius_mm, wall_mm)
+    labels = detect(odd.image_of(chest, hu)).emphysema.labels
+    assert all((labels[box][own] == 4).mean() > 0.25 for box, own in cysts)
 
 
 @pytest.mark.parametrize("change", [odd.blotchy_noise, odd.streaks])

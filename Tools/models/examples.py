@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
-from EmphysemaSVMLib.core.arrays import Ints, Mask
+from EmphysemaSVMLib.core.arrays import Floats, Ints, Mask
 from EmphysemaSVMLib.core.classes import EMPHYSEMA, NORMAL
 from EmphysemaSVMLib.core.progress import in_threads
 from EmphysemaSVMLib.emphysema.method import Method
@@ -16,11 +16,11 @@ from EmphysemaSVMLib.training.regions import Region, Study
 from EmphysemaSVMLib.training.tiling import crop_plane, tile_starts
 from Testing.real_data import Patch, patches
 from Tools.models import augmenting, labels
-from Tools.models.lesions import with_lesions
+from Tools.models.lesions import with_lesions, with_rows
 
 PATCH, CLEAN, DISEASED, DARKER = "patch", "clean", "diseased", "diseased and darker"
 SINGLE, CLUSTERED, EVEN = "single simulated", "clustered simulated", "even simulated"
-PLEURAL = "diseased at the pleura"
+PLEURAL, ROWS = "diseased at the pleura", "simulated rows of cysts"
 METHOD = Method(("density", "holes", "lesions"))  # Run lengths add nothing to these.
 
 _VARIED_SHARE, _NOISY_SHARE = 0.55, 0.3
@@ -127,19 +127,20 @@ def _clean(plain: Region, rng: Generator) -> Iterator[Example]:
         for region in (plain, *breaths[:2])
     ]
     yield from (_slice(region, CLEAN, "NT", rng) for region in breaths + spoilt)
-    yield from (_simulated(region, False, rng) for region in breaths[:3])
-    yield _simulated(breaths[rng.integers(2)], True, rng)
+    yield from (_simulated(*with_lesions(own, False, rng), SINGLE, rng) for own in breaths[:3])
+    yield _simulated(*with_lesions(breaths[rng.integers(2)], True, rng), CLUSTERED, rng)
     if (tissue := augmenting.median_hu(plain) + 1000) < _INFLATED_BELOW:
         even = augmenting.thinned(plain, rng.uniform(*_PANLOBULAR_TISSUE) / tissue)
         even = augmenting.noisy(even, rng) if rng.random() < 2 * _NOISY_SHARE else even
         example = _slice(even, EVEN, "PL", rng)
         # The spots of evenly thinned lung are not holes.
         yield replace(example, spots=np.zeros_like(example.spots))
+    # Among its neighbours and their walls, a cyst stands out far less than one by itself.
+    yield _simulated(*with_rows(breaths[rng.integers(2)], rng), ROWS, rng)
 
 
-def _simulated(region: Region, clustered: bool, rng: Generator) -> Example:
+def _simulated(region: Region, loss: Floats, source: str, rng: Generator) -> Example:
     """A tile for each lesion that can be seen, off centre as far as detection's tiles can be."""
-    region, loss = with_lesions(region, clustered, rng)
     region = augmenting.noisy(region, rng) if rng.random() < _NOISY_SHARE else region
     plane, _ = crop_plane(region.crops[0], region, METHOD)
     spots, pixel_mm = plane.spots, plane.pixel_mm
@@ -152,14 +153,7 @@ def _simulated(region: Region, clustered: bool, rng: Generator) -> Example:
         at[chosen] - METHOD.tile_px // 2 + rng.integers(-3, 5, chosen.sum())
         for at in (spots.rows, spots.columns)
     )
-    return Example(
-        plane,
-        CLUSTERED if clustered else SINGLE,
-        region.subject,
-        EMPHYSEMA,
-        (rows, columns),
-        chosen,
-    )
+    return Example(plane, source, region.subject, EMPHYSEMA, (rows, columns), chosen)
 
 
 def _diseased(region: Region, rng: Generator) -> Iterator[Example]:

@@ -29,6 +29,7 @@ from Tools.models.examples import (
     METHOD,
     PATCH,
     PLEURAL,
+    ROWS,
     SINGLE,
     Example,
 )
@@ -58,7 +59,7 @@ class Stage:
 
 
 SPOTTER = Stage(
-    {PATCH: 1400, CLEAN: 1200, SINGLE: 2000, CLUSTERED: 700, DISEASED: 300, DARKER: 700},
+    {PATCH: 1400, CLEAN: 1200, SINGLE: 2000, CLUSTERED: 700, DISEASED: 300, DARKER: 700, ROWS: 500},
     2800,
     2,
     1.0,
@@ -74,6 +75,7 @@ DETECTOR = Stage(
         DARKER: 3200,
         EVEN: 800,
         PLEURAL: 1600,
+        ROWS: 400,
     },
     3400,
     3,
