@@ -1,4 +1,6 @@
 import os
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 import SimpleITK as sitk
@@ -14,6 +16,23 @@ from Testing.training.examples import discs
 os.environ.update(LEAN_NUMPY)  # The processes of pytest-xdist inherit it.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+# Every test in these needs Slicer. Elsewhere, a test that does has the `slicer` mark.
+SLICER_TESTS = [
+    Path(__file__).parent / name
+    for name in ("panel", "scene", "packaging/test_registration.py", "packaging/test_self_test.py")
+]
+collect_ignore = [] if find_spec("slicer") else SLICER_TESTS
+
+
+def pytest_itemcollected(item):
+    if any(item.path.is_relative_to(path) for path in SLICER_TESTS):
+        item.add_marker("slicer")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slicer"):
+        pytest.importorskip("slicer")
 
 
 @pytest.fixture(scope="session")

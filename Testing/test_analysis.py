@@ -119,6 +119,7 @@ def test_progress_rises_and_raising_from_it_cancels(phantom):
         detect(phantom.image, progress=cancel)
 
 
+@pytest.mark.slicer
 def test_detection_needs_only_what_slicer_bundles(phantom_file, tmp_path):
     absent = ["sklearn", "skimage", "matplotlib", "joblib", "threadpoolctl", "tqdm"]
     script = f"""

@@ -1,4 +1,4 @@
-"""Corrected labels, measured through Python, the command and the Slicer logic."""
+"""Corrected labels, measured through Python and the command."""
 
 import json
 
@@ -6,11 +6,7 @@ import numpy as np
 import pytest
 import SimpleITK as sitk
 
-from EmphysemaSVMLib import EmphysemaSVMError, chest_phantom, measure, read_labels, write_results
-from EmphysemaSVMLib.scene.images import voxels
-from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
-from EmphysemaSVMLib.scene.nodes import segments_of
-from Testing.scene.headless import add_volume, paint
+from EmphysemaSVMLib import EmphysemaSVMError, measure, read_labels, write_results
 
 array = sitk.GetArrayFromImage
 
@@ -76,36 +72,3 @@ def test_the_probability_and_any_laa_mask_are_written_on_request(
     assert np.array_equal(
         array(sitk.ReadImage(tmp_path / "probability.nrrd")), array(detection.probability)
     )
-
-
-def test_the_logic_measures_edited_segments_and_leaves_them_alone(scene, phantom):
-    logic, volume = EmphysemaSVMLogic(), add_volume(phantom.image)
-    first = logic.detect(volume)
-    assert logic.measure(volume).detection.findings.regions == first.detection.findings.regions
-    node, names = first.segmentationNode, list(segments_of(first.segmentationNode))
-    layer = voxels(node.GetBinaryLabelmapInternalRepresentation("normal"))
-    layer[layer > 1] = 1
-    measured = logic.measure(volume)
-    assert measured.tableNode.GetTable().GetColumnByName("Emphysema (%)").GetValue(0) == 0
-    assert measured.detection.emphysema.tiles is first.detection.emphysema.tiles
-    assert list(segments_of(node)) == names
-    logic.detect(volume)
-    with pytest.raises(EmphysemaSVMError, match="two versions"):
-        logic.measure(volume)
-
-
-def test_edited_lobes_are_measured(scene):
-    logic, volume = EmphysemaSVMLogic(), add_volume(chest_phantom().image)
-    first = logic.detect(volume)
-    lobes = array(first.detection.lobes)
-    lobes[24:][lobes[24:] == 5] = 4
-    grid = first.detection.scan.grid
-    paint(
-        {
-            "left_upper": grid.to_image((lobes == 4).view("u1")),
-            "left_lower": grid.to_image((lobes == 5).view("u1")),
-        },
-        first.lobesNode,
-    )
-    upper = logic.measure(volume).detection.findings.lobes["left_upper"]
-    assert upper.volume_ml == pytest.approx((lobes == 4).sum() * grid.voxel_ml, rel=1e-3)

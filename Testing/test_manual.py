@@ -3,6 +3,7 @@
 import re
 import sys
 
+import pytest
 import SimpleITK as sitk
 
 from EmphysemaSVMLib import chest_phantom, detect, load_model
@@ -29,6 +30,7 @@ def test_the_python_examples(tmp_path, monkeypatch, capsys):
         assert (tmp_path / file).stat().st_size
 
 
+@pytest.mark.slicer
 def test_the_slicer_example(scene, phantom, painted, monkeypatch):
     from EmphysemaSVMLib.scene import logic
     from Testing.scene.headless import add_volume, paint

@@ -132,7 +132,7 @@ def _is_shaped_like_free_gas(pocket: _Pocket, lung: Mask, air_hu: float, coarse:
     in_front = np.s_[:, : int(np.median(np.nonzero(own)[1])) + 1]
     aerated = erode(lung) & (coarse.hu < air_hu + 2 * _RIM_ABOVE_AIR_HU)
     filled = np.count_nonzero((aerated & dilate(core, 2))[in_front]) / max(
-        aerated[in_front].sum(), 1
+        int(aerated[in_front].sum()), 1
     )
     if filled > _FILLS_THE_FRONT and len(lung) >= _MIN_LEVELS:
         return True

@@ -1,7 +1,7 @@
 """A user's segments as one labelmap. Files and Slicer's nodes both come through here."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import SimpleITK as sitk
@@ -11,8 +11,6 @@ from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.grid import Grid, on_grid
 from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.core.segments import Labels
-
-Key = TypeVar("Key")
 
 MAX_LABELS = 255
 _ATLAS = 16  # Among more segments than this, an unfamiliar name is some other organ.
@@ -25,7 +23,7 @@ class LungMask(NamedTuple):
     names: dict[int, str]
 
 
-AnyMask: TypeAlias = sitk.Image | LungMask | Labels
+AnyMask: TypeAlias = sitk.Image | LungMask | Labels  # noqa: UP040  (isinstance needs the union)
 
 
 def as_lung_mask(mask: AnyMask, scan: Scan) -> LungMask:
@@ -36,7 +34,7 @@ def as_lung_mask(mask: AnyMask, scan: Scan) -> LungMask:
     return LungMask(mask.numbered if isinstance(mask, Labels) else mask, {})
 
 
-def candidates(names: Mapping[Key, str]) -> list[Key]:
+def candidates[Key](names: Mapping[Key, str]) -> list[Key]:
     """The segments that their names do not rule out."""
     roles = {key: role_of(name) for key, name in names.items()}
     atlas = len(roles) > _ATLAS and {Role.LUNG, Role.LOBE} & {*roles.values()}
@@ -44,7 +42,7 @@ def candidates(names: Mapping[Key, str]) -> list[Key]:
     return [key for key, role in roles.items() if role not in ruled_out]
 
 
-def merged(
+def merged[Key](
     names: Mapping[Key, str], read: Callable[[Key], sitk.Image], grid: Grid | None = None
 ) -> LungMask:
     """One labelmap of the segments that may be lung, on `grid` or on that of the first."""

@@ -55,7 +55,7 @@ def _listed(points: FissurePoints, anatomy: Anatomy) -> tuple[Array, Floats]:
         pairs = [(str(label), at) for label, own in groups.items() for at in own]
         lps_mm = np.array([at for _, at in pairs], float).reshape(len(pairs), 3)
     except (TypeError, ValueError):
-        lps_mm = np.array(np.nan)
+        lps_mm = np.full((1, 3), np.nan)
     if not np.isfinite(lps_mm).all():
         raise EmphysemaSVMError("Each fissure point must be three numbers: LPS millimetres.")
     if len(pairs) > MAX_POINTS:

@@ -162,7 +162,7 @@ def _is_not_lung(under: Ints) -> Array:
 
 
 def _not_lung(under: Ints) -> EmphysemaSVMError:
-    shares = under / max(under.sum(), 1)
+    shares = under / max(int(under.sum()), 1)
     if shares[_ROOM] > _MAX_ROOM_SHARE:
         return misfit(f"{shares[_ROOM]:.0%} of it lies on the air around the body")
     return misfit(f"it misses the lungs, with only {shares[_LUNG]:.0%} of it on aerated lung")

@@ -110,7 +110,7 @@ class Grid:
 
     def stored(self, oriented: Array) -> Array:
         """The inverse of `orient`."""
-        return np.flip(oriented, self._flips).transpose(np.argsort(self._order))
+        return np.flip(oriented, self._flips).transpose(np.argsort(self._order).tolist())
 
     def to_image(self, array: Array) -> sitk.Image:
         return self.place(sitk.GetImageFromArray(self.stored(array).reshape(self.size[::-1])))

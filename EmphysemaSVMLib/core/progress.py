@@ -4,15 +4,13 @@ import os
 import threading
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, TypeVar
+from typing import Any
 
 from EmphysemaSVMLib.core.errors import require_type, require_within
 
 Progress = Callable[[float, str], None]
 """Takes the fraction done and the current step. Raising from it cancels the work."""
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 HEARTBEAT_S = 0.1
 THREADS_VARIABLE = "EMPHYSEMA_SVM_THREADS"
@@ -53,7 +51,7 @@ def thread_count() -> int:
     return min(allowed_cores(), _MAX_THREADS)
 
 
-def in_threads(
+def in_threads[Item, Result](
     work: Callable[[Item], Result],
     items: Collection[Item],
     progress: Progress = silent,

@@ -113,7 +113,8 @@ class Cover:
             )
         else:
             return False
-        return pure > _ONE_REGION and np.mean((labels > 1)[inside] == self._marked[inside]) < _FILLS
+        agreeing = float(np.mean((labels > 1)[inside] == self._marked[inside]))
+        return bool(pure > _ONE_REGION) and agreeing < _FILLS
 
     def _reached(self, own: Mask) -> Mask:
         """Each lung, in the slices where it has some of `own`."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.io.files import check_free, explained, staged
 
 Header = dict[str, Any]
-Content = TypeVar("Content")
 
 _HEADER = "header.json"
 _MAX_HEADER_BYTES = 32 * 2**20
@@ -60,7 +59,7 @@ class Archive:
         with staged(path.parent) as scratch:
             (scratch / path.name).write_bytes(content)
 
-    def read(
+    def read[Content](
         self, source: Path | bytes, build: Callable[[Header, dict[str, Array]], Content]
     ) -> Content:
         """Unpack `source` and hand it to `build`, which may raise anything at what is amiss."""
@@ -69,7 +68,7 @@ class Archive:
         with explained(f"read the {self.kind}", source), source.open("rb") as file:
             return self._build(file, str(source), build)
 
-    def _build(
+    def _build[Content](
         self, file: IO[bytes], name: str, build: Callable[[Header, dict[str, Array]], Content]
     ) -> Content:
         try:

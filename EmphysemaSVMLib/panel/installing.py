@@ -8,7 +8,7 @@ from slicer.i18n import tr as _
 
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 
-_TRAINING = ["scikit-learn>=1.6", "matplotlib>=3.9"]
+_TRAINING = ["scikit-learn>=1.10", "matplotlib>=3.11"]
 
 
 def ensure_training_packages() -> None:

@@ -15,9 +15,10 @@ _ROW = 38
 
 def chart(plot: Plot, detection: Detection) -> Markup:
     x, curves = plot.curves(detection)
+    low = float(x.min())
     # The axes span at least 5, so that a trace of emphysema is not drawn as a mountain.
     x_ticks, y_ticks = (
-        _ticks(x.min(), max(x.max(), x.min() + 5)),
+        _ticks(low, max(float(x.max()), low + 5)),
         _ticks(0, float(np.max([*curves.values()], initial=5))),
     )
 

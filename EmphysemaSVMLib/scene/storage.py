@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import slicer
 
@@ -11,10 +11,7 @@ class _Storable(Protocol):
     def to_bytes(self) -> bytes: ...
 
 
-Value = TypeVar("Value", bound=_Storable)
-
-
-class Stored(Generic[Value]):
+class Stored[Value: _Storable]:
     """One value, as text in a node. It is decoded only when that text changes."""
 
     def __init__(self, name: str, load: Callable[[bytes], Value]) -> None:

@@ -71,7 +71,7 @@ class Classifier:
             and self.calibration.shape == (pairs + 1, self.n_classes)
             and np.isin(self.support_classes, np.arange(self.n_classes)).all()
             and self.support_classes.dtype.kind == "i"
-            and min(self.c, self.scale.min(), self.support_costs.min()) > 0
+            and np.min([self.c, self.scale.min(), self.support_costs.min()]) > 0
             and (not self.refinement or self.refinement.calibration.shape == self.calibration.shape)
             and (not self.refinement or self.refinement.kernel.name == "rbf")
         ):  # fmt: skip

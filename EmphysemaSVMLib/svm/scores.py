@@ -28,7 +28,7 @@ def score(
     ranks = np.unique(-probability, return_inverse=True)[1]
     names, group = np.unique(groups, return_inverse=True)
     n = len(names)
-    draws = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), _RESAMPLES)
+    draws = np.random.default_rng(seed).multinomial(n, np.full(n, 1 / n), _RESAMPLES).astype(float)
     with np.errstate(invalid="ignore"):  # A resample may lack a class.
         whole = _two_class(diseased, found, ranks, np.ones(len(truth)))
         resampled = np.array([_two_class(diseased, found, ranks, draw[group]) for draw in draws])

@@ -90,7 +90,7 @@ def solve_path(
 
 def _may_cross(gaps: Floats, moves: Floats) -> Mask:
     """The samples that may reach the margin next. A miss only costs another fit."""
-    usual = np.abs(moves[np.abs(gaps) <= max(0.5, np.abs(gaps).min())]).mean()
+    usual = np.abs(moves[np.abs(gaps) <= np.maximum(0.5, np.abs(gaps).min())]).mean()
     return np.abs(gaps + moves / 2) < np.abs(moves) + 4 * usual
 
 
@@ -105,7 +105,7 @@ def _solve(
     totals = shares.sum(axis=1)
     shares /= totals[:, None]
     small = gram if working.all() else gram.take(rows, 0).take(rows, 1)
-    centre = np.zeros(len(rows))
+    centre: Floats = np.zeros(len(rows))
     if merged.any():
         means = np.array([gram @ share for share in shares])
         small = np.block([[small, means[:, rows].T], [means[:, rows], means @ shares.T]])

@@ -1,7 +1,5 @@
 """The four directions of an axial slice, and the pixel pairs along them."""
 
-from typing import TypeVar
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,12 +9,10 @@ ANGLES = (0, 45, 90, 135)
 STEPS = {0: (0, 1), 45: (-1, 1), 90: (-1, 0), 135: (-1, -1)}
 """One step along each angle, in rows and columns."""
 
-_Scalar = TypeVar("_Scalar", bound=np.generic)
 
-
-def pairs(
-    pixels: NDArray[_Scalar], distance: int, angle: int
-) -> tuple[NDArray[_Scalar], NDArray[_Scalar]]:
+def pairs[Scalar: np.generic](
+    pixels: NDArray[Scalar], distance: int, angle: int
+) -> tuple[NDArray[Scalar], NDArray[Scalar]]:
     """Line up each pixel with its neighbour at one offset.
 
     Parameters

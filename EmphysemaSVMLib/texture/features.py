@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,8 +11,6 @@ from EmphysemaSVMLib.texture import density, gldm, glrlm, holes, lesions, sgldm
 from EmphysemaSVMLib.texture.directions import ANGLES
 from EmphysemaSVMLib.texture.texture import Texture
 from EmphysemaSVMLib.texture.tiles import Tiles
-
-AnyTexture = TypeVar("AnyTexture", bound=Texture)
 
 _PIXELS_PER_BATCH = 2**19  # Few, long calls let threads run side by side.
 
@@ -76,7 +73,9 @@ def features(tiles: Tiles, texture: Texture) -> Floats:
     return np.concatenate(batches) if batches else np.empty((0, len(feature_names(texture))))
 
 
-def fitted_window(tiles: Tiles, texture: AnyTexture) -> Callable[[Mask], AnyTexture]:
+def fitted_window[AnyTexture: Texture](
+    tiles: Tiles, texture: AnyTexture
+) -> Callable[[Mask], AnyTexture]:
     """A function from training rows to the texture, with an unset HU window fitted to them."""
     lowest = tiles.hu.min(axis=(1, 2), where=tiles.mask, initial=4094)
     highest = tiles.hu.max(axis=(1, 2), where=tiles.mask, initial=-4095)

@@ -84,7 +84,7 @@ def label_tiles(
         )
     for index, share in enumerate(fair_shares(per_class, recipe.max_tiles) if limit else ()):
         counts[classes == index] = fair_shares(counts[classes == index], share)
-    kept = Tiles.join([p[evenly(len(p), n)] for p, n in zip(parts, counts, strict=True)])
+    kept = Tiles.join([p[evenly(len(p), n)] for p, n in zip(parts, counts.tolist(), strict=True)])
     region = np.repeat(np.arange(len(regions)), counts)
     # "S01" and "s01" are one person; taking them for two would leak across folds.
     subjects: dict[str, int] = {}

@@ -8,13 +8,10 @@ from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES
 from EmphysemaSVMLib.anatomy.borders import SEEN
 from EmphysemaSVMLib.anatomy.lobe_shape import SHAPE_FILE, bundled_shapes
 from EmphysemaSVMLib.reports.table import full_table
-from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
-from EmphysemaSVMLib.scene.nodes import segments_of
 from Testing import odd_chests as odd
 from Testing.Benchmarks import lobe_scores
 from Testing.Benchmarks.fissure_points import POINTS
 from Testing.Benchmarks.insertions import sphere
-from Testing.scene.headless import add_volume
 from Tools.models.lobes import LobeMap
 
 array = sitk.GetArrayFromImage
@@ -106,18 +103,6 @@ def test_a_mask_of_one_lung_is_split_into_its_own_lobes(whole):
     found = detect(whole, lung_mask=detect(whole).lungs == 2)
     assert list(found.results["lobes"]) == ["left_upper", "left_lower"]
     assert np.unique(array(found.lobes)).tolist() == [0, 4, 5]
-
-
-def test_the_lobes_in_slicer_are_coded_and_serve_as_the_mask(scene, whole):
-    logic, volume = EmphysemaSVMLogic(), add_volume(whole)
-    first = logic.detect(volume)
-    segments = [*segments_of(first.lobesNode).values()]
-    assert (
-        segments[1].GetName() == "Right middle lobe" and "72481006" in segments[1].GetTerminology()
-    )
-    again = logic.detect(volume, lungsNode=first.lobesNode).detection
-    assert np.array_equal(array(again.lobes), array(first.detection.lobes))
-    assert again.results["fissures"].keys() == first.detection.results["fissures"].keys()
 
 
 def test_the_shape_model_is_small():

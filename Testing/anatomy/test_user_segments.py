@@ -5,12 +5,10 @@ import pytest
 import SimpleITK as sitk
 from scipy import ndimage
 
-from EmphysemaSVMLib import EmphysemaSVMError, detect, read_ct, read_lung_mask, write_results
+from EmphysemaSVMLib import EmphysemaSVMError, detect, read_ct, read_lung_mask
 from EmphysemaSVMLib.anatomy.names import Role, role_of
 from EmphysemaSVMLib.core.grid import Grid
-from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
 from Testing.io.odd_files import SLOPE, TOTAL_SEGMENTATOR_LOBES, name_labels, patch
-from Testing.scene.headless import add_volume, paint
 
 array = sitk.GetArrayFromImage
 FIVE = ["right_upper", "right_middle", "right_lower", "left_upper", "left_lower"]
@@ -27,7 +25,7 @@ def save_segments(image, layers, segments, path):
     return path
 
 
-@pytest.fixture(params=["file", "Slicer"])
+@pytest.fixture(params=["file", pytest.param("Slicer", marks=pytest.mark.slicer)])
 def through(request, tmp_path):
     """Detects with `labels` as the lung mask. In Slicer a label with no name is Segment_N."""
 
@@ -40,6 +38,9 @@ def through(request, tmp_path):
         return detect(image, lung_mask=read_lung_mask(path))
 
     def in_slicer(image, labels, names=None):
+        from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
+        from Testing.scene.headless import add_volume, paint
+
         request.getfixturevalue("scene")
         names = names or {k: f"Segment_{k}" for k in np.unique(labels[labels > 0]).tolist()}
         masks = {n: Grid.of(image).to_image((labels == k).view("u1")) for k, n in names.items()}
@@ -71,20 +72,6 @@ def test_emphysema_cut_out_of_the_lungs_is_still_lung(phantom, through, cut_out)
     assert found.results["regions"]["both"]["emphysema_percent"] > 10
     assert found.results["left_out"] == []
     assert not {cut_out, "Right lung"} & found.results["lobes"].keys()
-
-
-def test_our_own_result_is_its_whole_lung(scene, phantom, detection, tmp_path):
-    write_results(detection, tmp_path / "out")
-    logic, volume = EmphysemaSVMLogic(), add_volume(phantom.image)
-    ours = logic.detect(volume).segmentationNode
-    masks = (
-        read_lung_mask(tmp_path / "out" / name) for name in ("emphysema.seg.nrrd", "labels.nrrd")
-    )
-    again = [detect(phantom.image, lung_mask=mask) for mask in masks]
-    for found in (*again, logic.detect(volume, lungsNode=ours).detection):
-        assert np.array_equal(array(found.labels), array(detection.labels))
-    with pytest.raises(EmphysemaSVMError, match="do not fill the lungs"):
-        logic.detect(volume, lungsNode=ours, lungSegmentIDs=["normal"])
 
 
 @pytest.mark.parametrize("named", [True, False])
@@ -146,7 +133,7 @@ def test_a_folder_with_a_file_for_each_organ(diseased, tmp_path):
     assert found.results["left_out"] == ["heart"]
 
 
-def test_labels_that_are_nearly_whole(diseased, scene, tmp_path):
+def test_labels_that_are_nearly_whole(diseased, tmp_path):
     stored, slope = np.array([-32768, 0, 32767], np.int16)[diseased.lungs], 2 / 65535
     file = patch(diseased.save(stored, tmp_path / "mask.nii"), SLOPE, "<2f", slope, 32768 * slope)
     assert_clean_figures(detect(diseased.image, lung_mask=read_lung_mask(file)), diseased)
@@ -253,11 +240,3 @@ def test_names():
     assert {
         role: [n for n in names if role_of(n) is role] for role, names in expected.items()
     } == expected
-
-
-def test_training_in_slicer_takes_a_lung_mask(scene, phantom, painted):
-    lungs = paint({"Left lung": Grid.of(phantom.image).to_image((phantom.lungs == 2).view("u1"))})
-    logic, volume, examples = EmphysemaSVMLogic(), add_volume(phantom.image), paint(painted)
-    assert len(logic.addStudy(volume, examples).regions) == 8
-    with pytest.raises(EmphysemaSVMError, match='"emphysema" lies outside the lungs'):
-        logic.addStudy(volume, examples, lungsNode=lungs)

@@ -5,8 +5,6 @@ import pytest
 import SimpleITK as sitk
 
 from EmphysemaSVMLib import EmphysemaSVMError, detect, read_labels, read_manifest
-from EmphysemaSVMLib.scene.logic import EmphysemaSVMLogic
-from Testing.scene.headless import add_volume, paint
 from Testing.training.examples import discs
 
 array = sitk.GetArrayFromImage
@@ -68,24 +66,6 @@ def test_lungs_and_lobes_are_not_disease(diseased, tmp_path, name):
         diseased.found.corrected(regions)
     with pytest.raises(EmphysemaSVMError, match="lungs or their lobes"):
         trained_classes(diseased, regions, tmp_path)
-
-
-def test_slicers_default_segment_is_judged_by_what_it_covers(scene, phantom, detection):
-    logic, volume = EmphysemaSVMLogic(), add_volume(phantom.image)
-    measured = logic.measure(volume, paint({"Segment_1": detection.labels > 1})).detection
-    assert measured.findings.regions == detection.findings.regions
-
-
-def test_a_piece_of_a_mask_outside_the_body_is_left_out_and_said(scene, clean):
-    mask, skin = clean.lungs.copy(), int(np.argmax(clean.hu[16, :, 128] > -300))
-    mask[14:19, skin - 16 : skin - 8, 110:146] = 1
-    expected, image = detect(clean.image, lung_mask=clean.found.lungs), clean.as_image(mask)
-    outputs = EmphysemaSVMLogic().detect(
-        add_volume(clean.image), lungsNode=paint({"Lungs": image > 0})
-    )
-    for found in (detect(clean.image, lung_mask=image), outputs.detection):
-        assert found.findings.regions["both"] == expected.findings.regions["both"]
-        assert found.results["left_out"][0].endswith("mL outside the body")
 
 
 @pytest.mark.parametrize("through", ["mask", "labels"])

@@ -74,10 +74,12 @@ def start_slicer(module_folder, home, *tests):
     assert seen["logic_name"] == "EmphysemaSVM"
 
 
+@pytest.mark.slicer
 def test_a_checkout_starts_light_opens_the_panel_and_detects(checkout):
     start_slicer(checkout / "EmphysemaSVM", checkout, "test_detection")
 
 
+@pytest.mark.slicer
 def test_the_installed_extension_starts_light_and_passes_its_self_test(installed):
     start_slicer(installed, installed, "test_detection", "test_retraining")
 

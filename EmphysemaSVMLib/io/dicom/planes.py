@@ -63,10 +63,10 @@ class Shapes:
     def _reach(self, depths: Floats, slice_mm: float) -> float:
         """Half the planes' own thickness, in slices of the CT."""
         gaps = np.diff(np.sort(depths))
-        step = gaps[gaps > _SAME_PLANE].min(initial=np.inf)
+        step = float(gaps[gaps > _SAME_PLANE].min(initial=np.inf))
         if step * slice_mm > self.max_thickness_mm * (1 + _SAME_PLANE):
             step = 1
-        return float(step / 2 * (1 + _SAME_PLANE))
+        return step / 2 * (1 + _SAME_PLANE)
 
 
 def _share_among_repeats(planes: Array, hu: Array) -> None:
