@@ -55,7 +55,7 @@ def find_spots(hu: Floats, lungs: Mask, pixel_mm: float) -> Spots:
     near = resampling.masked_mean(inside, _SMOOTHING_MM / pixel_mm)(tissue)
     around = resampling.masked_mean(inside, _BACKGROUND_MM / pixel_mm)
     lung = around(np.minimum(tissue, 1.25 * around(tissue)))
-    mottle = around(np.minimum(np.abs(near - lung), lung / 4))
+    mottle = around(np.abs(near - lung).clip(max=0.25 * lung))
     rows, columns = np.nonzero(inside & _is_lowest(np.where(inside, near, np.inf)))
 
     reach, offsets = _rings(pixel_mm)
