@@ -1,6 +1,7 @@
 """What commands show while and after they work."""
 
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,7 @@ def progress_bar() -> Iterator[Progress]:
     """Show progress on standard error, if that is a terminal."""
     from tqdm import tqdm
 
+    tqdm.set_lock(threading.RLock())  # Its own lock is between processes, and starts a helper one.
     layout = "{desc:32} {percentage:3.0f}% |{bar}| {elapsed}"
     with tqdm(total=1.0, bar_format=layout, leave=False, disable=None, miniters=0) as bar:
 
