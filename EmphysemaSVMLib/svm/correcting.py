@@ -22,7 +22,7 @@ USUAL_C = 10.0
 _WIDTHS = (0.5, 0.35, 0.25, 0.17, 0.12, 0.08)
 _WIDTH_IN_LIKE_SCANS = 0.5
 # The margin is wider than the usual 1, since neighbouring tiles and single holes vote too.
-_MARGIN = 3.0
+_MARGIN = 3.5
 # A general correction must move the support vectors' probabilities by less than this on average.
 _MOST_SWAY = 0.001
 
