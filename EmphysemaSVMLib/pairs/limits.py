@@ -10,7 +10,7 @@ LUNG, LOBE = "lung", "lobe"
 ALIKE, UNLIKE = "alike", "unlike"
 """Two images in their noise, blur and thickness. Unlike ones need wider limits."""
 
-FITTED_FOR = "ee97613bf2b143db", 0.5, 0.65
+FITTED_FOR = "fb34b16c91c799cf", 0.5, 0.65
 """The model's fingerprint, the sensitivity and the overlap."""
 
 

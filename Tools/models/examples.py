@@ -161,7 +161,7 @@ def _diseased(region: Region, rng: Generator) -> Iterator[Example]:
     for varied in (region, *(augmenting.noisy(region, rng) for _ in range(2))):
         yield _slice(varied, DISEASED, name, rng)
     # Lung that loses more tissue is no healthier, though its holes stand out less.
-    for kept in (rng.uniform(0.65, 0.9), rng.uniform(0.4, 0.65)):
+    for kept in (rng.uniform(0.8, 0.95), rng.uniform(0.6, 0.8), rng.uniform(0.4, 0.6)):
         yield _slice(augmenting.thinned(region, kept), DARKER, name, rng)
     # Most discs were drawn deep in the lung, which would teach that the chest wall means health.
     for varied in (region, augmenting.thinned(region, rng.uniform(0.5, 1))):
