@@ -165,6 +165,20 @@ def test_thick_slices_are_corrected_and_flagged(phantom):
     assert "thick_slices" in codes(found)
 
 
+@pytest.mark.parametrize("side", [1, 2])
+@pytest.mark.parametrize(("outer_mm", "inner_mm"), [(30, 0), (8, 35)])
+def test_a_field_around_one_lung_knows_its_side(diseased, side, outer_mm, inner_mm):
+    lung, pixel_mm = diseased.lungs == side, diseased.image.GetSpacing()[0]
+    columns, levels = (np.flatnonzero(lung.any(axis=axes)) for axes in ((0, 1), (1, 2)))
+    before, after = (round(mm / pixel_mm) for mm in (outer_mm, inner_mm)[:: 1 if side == 1 else -1])
+    field = slice(max(int(columns[0]) - before, 0), int(columns[-1]) + after)
+    upper = int(levels[len(levels) * 4 // 5])
+    for slices in (slice(None), slice(upper, upper + 1)):
+        found = detect(diseased.image[field, :, slices])
+        assert np.mean(array(found.lungs)[lung[slices, :, field]] == side) > 0.95
+        assert set(codes(found)) <= {"one_lung", "lungs_cut_off", "air_uncertain"}
+
+
 def test_the_other_flags(clean):
     assert "one_lung" in codes(run(clean, np.where(clean.lungs == 1, 30, clean.hu)))
     assert "noisy" in codes(run(clean, odd.blotchy_noise(clean, 60)))

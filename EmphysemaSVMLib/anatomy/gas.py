@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from EmphysemaSVMLib.anatomy.coarse import Coarse
 from EmphysemaSVMLib.core.arrays import Array, Mask
-from EmphysemaSVMLib.core.morphology import Pieces, closed, convex_hull, dilate, erode, opened
+from EmphysemaSVMLib.core.morphology import Pieces, closed, convex_hull, dilate, erode, opened, rim
 
 _GAS_ABOVE_AIR_HU = 45
 _RIM_ABOVE_AIR_HU = 200  # A cell that the gas shares with its wall can be this dense.
@@ -81,8 +81,13 @@ def _has_leaked(core: Mask, lungs: Mask, stray: Mask) -> bool:
     """
     levels = core.any(axis=(1, 2))
     bubbles = Pieces(stray[levels] & ~dilate(convex_hull(lungs[levels]), 2))
-    in_front = np.median(np.nonzero(core)[1]) < np.median(np.nonzero(lungs[levels])[1])
-    return bool(in_front and len(bubbles.size) > _BUBBLES_IN_A_LEAK * levels.sum())
+    many = len(bubbles.size) > _BUBBLES_IN_A_LEAK * int(levels.sum())
+    return many and _lies_in_front(core, lungs)
+
+
+def _lies_in_front(core: Mask, lung: Mask) -> bool:
+    beside = lung[core.any(axis=(1, 2))]
+    return bool(np.median(np.nonzero(core)[1]) < np.median(np.nonzero(beside)[1]))
 
 
 def _through_strands(core: Mask, lung: Mask, air_hu: float, coarse: Coarse) -> Mask:
@@ -136,6 +141,9 @@ def _is_shaped_like_free_gas(pocket: _Pocket, lung: Mask, air_hu: float, coarse:
     )
     if filled > _FILLS_THE_FRONT and len(lung) >= _MIN_LEVELS:
         return True
+    # The edge of the image can cut any pocket into a crescent, so there it must lie in front too.
+    if (core & rim(core.shape)).any() and not _lies_in_front(core, lung):
+        return False
     solidity = own.sum() / np.count_nonzero(convex_hull(own) | own)
     within_lung = np.count_nonzero(own & convex_hull(rest)) / own.sum()
     return bool(solidity < _CRESCENT_SOLIDITY and within_lung < _CRESCENT_IN_LUNG)

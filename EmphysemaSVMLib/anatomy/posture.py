@@ -27,7 +27,7 @@ _UNCOVERED_SHARE, _PEEL_MM = 0.05, 24.0
 
 def quarter_turns(lungs: Mask, coarse: Coarse) -> int:
     """The turns of `np.rot90` that put the lungs side by side, and the spine behind them."""
-    across, down = (_valley(lungs.sum(axis=(0, axis))) for axis in (1, 2))
+    across, down = (_dips(lungs.sum(axis=(0, axis))).max() for axis in (1, 2))
     if down > across + _CLEAR_VALLEY:
         lungs, hu = np.rot90(lungs, 1, (1, 2)), np.rot90(coarse.hu, 1, (1, 2))
         front, back = _bone(lungs, hu, coarse.spacing_mm[1])
@@ -38,17 +38,19 @@ def quarter_turns(lungs: Mask, coarse: Coarse) -> int:
     return 0
 
 
-def _valley(profile: Array) -> float:
-    """How far the profile dips between two peaks, as a share of its highest."""
+def _dips(profile: Array) -> Array:
+    """How far each place of the profile lies below a peak on both sides, over its highest."""
     smooth = ndimage.gaussian_filter1d(profile.astype(float), 2)
     rims = np.minimum(np.maximum.accumulate(smooth), np.maximum.accumulate(smooth[::-1])[::-1])
-    return float((rims - smooth).max() / smooth.max())
+    return (rims - smooth) / smooth.max()
 
 
 def _bone(lungs: Mask, hu: Array, column_mm: float) -> tuple[int, int]:
     """The cells of bone on the midline, in front of the heart and behind it."""
     levels, rows, columns = bounding_box(lungs, (0, 0, 0))
-    middle, reach = (columns.start + columns.stop) // 2, round(_SPINE_REACH_MM / column_mm)
+    gap, reach = _dips(lungs.sum(axis=(0, 1))).argmax(), round(_SPINE_REACH_MM / column_mm)
+    # If the field cuts one lung, the middle of what is in view lies far from the gap between them.
+    middle = int(np.clip((columns.start + columns.stop) // 2, gap - reach // 3, gap + reach // 3))
     strip = hu[levels, :, max(middle - reach, 0) : middle + reach]
     # Smoothing keeps noise from passing for bone.
     bone = (ndimage.uniform_filter(strip, (1, 3, 3)) > _BONE_HU).sum(axis=(0, 2))

@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from EmphysemaSVMLib.anatomy.coarse import Coarse
 from EmphysemaSVMLib.core.arrays import Mask
-from EmphysemaSVMLib.core.morphology import Pieces, between, dilate
+from EmphysemaSVMLib.core.morphology import Pieces, between, convex_hull, dilate
 
 RIGHT = 1
 LEFT = 2
@@ -15,6 +15,7 @@ SIDES = ("right", "left")
 _MIDLINE_BLUR_MM = 8.0
 # A column this far off centre is as poor a midline as the one fullest of lung.
 _MIDLINE_PULL_MM = 150.0
+_STRAY_SHARE = 0.02  # A side with less of the lungs than this has none.
 _SEAM_REACH_MM = 70.0
 # This is the cost per cell at full reach. Crossing a cell of air costs about 1.
 _SEAM_DRIFT_COST = 0.08
@@ -29,11 +30,24 @@ def find_midline(lungs: Mask, body: Mask, coarse: Coarse) -> float:
     levels = lungs.any(axis=(1, 2))
     trunk = between(body[levels] | lungs[levels], 1).sum(axis=(0, 1))
     columns = np.arange(len(trunk))
-    off_centre_mm = np.abs(columns - np.average(columns, weights=trunk)) * coarse.spacing_mm[2]
-    profile = ndimage.gaussian_filter1d(
-        lungs.sum(axis=(0, 1)).astype(float), _MIDLINE_BLUR_MM / coarse.spacing_mm[2]
-    )
-    return float(np.argmin(profile / profile.max() + off_centre_mm / _MIDLINE_PULL_MM))
+    off_centre_mm = (columns - np.average(columns, weights=trunk)) * coarse.spacing_mm[2]
+    counts = lungs.sum(axis=(0, 1)).astype(float)
+    profile = ndimage.gaussian_filter1d(counts, _MIDLINE_BLUR_MM / coarse.spacing_mm[2])
+    profile /= profile.max()
+    cost = profile + np.abs(off_centre_mm) / _MIDLINE_PULL_MM
+    on_right = counts[: cost.argmin()].sum() / counts.sum()
+    if min(on_right, 1 - on_right) < _STRAY_SHARE and np.interp(0, off_centre_mm, profile) > 0.5:
+        # One lung fills the field, so the middle of what is in view is not the trunk's.
+        cost[off_centre_mm * _hollow_side(lungs[levels]) < 0] = np.inf
+    return float(cost.argmin())
+
+
+def _hollow_side(lung: Mask) -> float:
+    """Positive if the heart and the spine have hollowed this lung from the patient's left."""
+    outline = convex_hull(lung)
+    columns, widths = np.arange(lung.shape[2]), outline.sum(axis=1)
+    middles = widths @ columns / np.maximum(widths.sum(axis=1), 1)
+    return float(np.sum((outline & ~lung).sum(axis=1) * (columns - middles[:, None])))
 
 
 def left_half(lungs: Mask, midline: float, coarse: Coarse) -> Mask:

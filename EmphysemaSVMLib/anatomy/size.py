@@ -11,6 +11,7 @@ from EmphysemaSVMLib.core.morphology import bounding_box
 # These lie well beyond the least and the most of 337 adults, in mm.
 _ADULT_MM = {"high": (125, 390), "deep": (105, 320), "wide": (185, 375)}
 _INFANT_BELOW_MM = 140
+_SLIVER_SHARE = 0.1  # A field around one lung shows a little of the other.
 
 
 def odd_size(cells: Array, coarse: Coarse, is_cut: bool, from_user: bool) -> str:
@@ -24,7 +25,8 @@ def odd_size(cells: Array, coarse: Coarse, is_cut: bool, from_user: bool) -> str
             f"The lungs are only {sizes_mm[2]:.0f} mm wide, and EmphysemaSVM is made for adults. "
             "If the patient is one, correct the image's spacing."
         )
-    both = all((cells[box] == side).any() for side in (RIGHT, LEFT))
+    counts = [np.count_nonzero(cells[box] == side) for side in (RIGHT, LEFT)]
+    both = min(counts) > _SLIVER_SHARE * sum(counts)
     odd = [
         f"{mm:.0f} mm {way}"
         for mm, (way, (least, most)) in zip(sizes_mm, _ADULT_MM.items(), strict=True)

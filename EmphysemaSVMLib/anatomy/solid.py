@@ -8,6 +8,7 @@ from scipy import ndimage
 
 from EmphysemaSVMLib.anatomy.coarse import Coarse
 from EmphysemaSVMLib.anatomy.lungs import Air
+from EmphysemaSVMLib.anatomy.posture import cut_sides
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
 from EmphysemaSVMLib.core.arrays import Array, Ints, Mask
 from EmphysemaSVMLib.core.morphology import (
@@ -48,7 +49,7 @@ class Solid:
 def find_solid(cells: Array, air: Air, coarse: Coarse) -> Solid:
     """`cells` holds each cell's side."""
     found, sides, other_air = np.zeros_like(cells), [], air.other(cells > 0)
-    short = _ends_short(cells, air.body, coarse)
+    short = _ends_short(cells, air, coarse)
     for side, outward in ((RIGHT, np.s_[..., ::-1]), (LEFT, np.s_[...])):
         if not (cells == side).any():
             continue
@@ -89,17 +90,17 @@ def _dense_haze(cells: Array, air: Air, coarse: Coarse) -> Iterator[tuple[int, M
             yield side, own
 
 
-def _ends_short(cells: Array, body: Mask, coarse: Coarse) -> dict[int, Mask]:
+def _ends_short(cells: Array, air: Air, coarse: Coarse) -> dict[int, Mask]:
     """By side, the slices where a lung ends much further from the back's skin than the other.
 
     This is for slices that lie far apart, as one slice shows too little of the ribs to judge by.
     """
     walls_mm = np.full((2, len(cells)), np.nan)
     for level in () if coarse.contiguous else range(len(cells)):
-        skin = _last_rows(body[level])
+        skin, padding = _last_rows(air.body[level]), air.padding[level]
         for side in (RIGHT, LEFT):
             lung = cells[level] == side
-            if lung.sum() * coarse.cell_mm2 > _SLIVER_MM2:
+            if lung.sum() * coarse.cell_mm2 > _SLIVER_MM2 and not cut_sides(lung, padding):
                 columns = np.flatnonzero(lung.any(axis=0))
                 middle = columns[len(columns) // 4 : len(columns) * 3 // 4 + 1]
                 rows = np.quantile((skin - _last_rows(lung))[middle], 0.25)

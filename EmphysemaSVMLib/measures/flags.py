@@ -83,7 +83,7 @@ def _of_the_chest(scan: Scan, anatomy: Anatomy, by_side: Tally) -> Iterator[Flag
         side = "One" if anatomy.contradiction else f"The {SIDES[voxels.argmin()]}"
         yield Flag(
             "one_lung",
-            f"{side} lung is missing, collapsed or outside the mask: it has "
+            f"{side} lung is missing, collapsed, out of view or outside the mask: it has "
             f"{voxels.min() / voxels.sum():.0%} of the volume.",
         )
     if sides := anatomy.solid and anatomy.solid.sides:
