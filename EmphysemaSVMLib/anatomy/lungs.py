@@ -22,7 +22,7 @@ from EmphysemaSVMLib.anatomy.coarse import (
 from EmphysemaSVMLib.anatomy.gas import find_gas
 from EmphysemaSVMLib.anatomy.lumens import find_lumens, windpipe
 from EmphysemaSVMLib.anatomy.pockets import Pockets
-from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT, find_midline, left_half
+from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT, find_midline, is_a_glimpse, left_half
 from EmphysemaSVMLib.core.arrays import Array, Mask, Spacing
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
 from EmphysemaSVMLib.core.morphology import (
@@ -67,7 +67,8 @@ def draw_lungs(
         lungs |= dilate(lungs) & dense
     border_hu = min((float(np.median(coarse.hu[lungs])) + _CHEST_WALL_HU) / 2, _DENSE_LUNG_BELOW_HU)
     labels = np.zeros(hu.shape, np.uint8)
-    sides = {k: own for k, own in ((RIGHT, lungs & ~left), (LEFT, lungs & left)) if own.any()}
+    halves = {RIGHT: lungs & ~left, LEFT: lungs & left}
+    sides = {k: own for k, own in halves.items() if own.any() and not is_a_glimpse(own, lungs)}
     outlines = in_threads(
         lambda own: _Outline(own, (air.all | lungs) & ~own, border_hu, coarse), sides.values()
     )

@@ -50,6 +50,12 @@ def _hollow_side(lung: Mask) -> float:
     return float(np.sum((outline & ~lung).sum(axis=1) * (columns - middles[:, None])))
 
 
+def is_a_glimpse(lung: Mask, lungs: Mask) -> bool:
+    """Whether the edge of the image leaves too little of this lung to say anything of it."""
+    is_cut = lung[..., [0, -1]].any()
+    return bool(is_cut and np.count_nonzero(lung) < _STRAY_SHARE * np.count_nonzero(lungs))
+
+
 def left_half(lungs: Mask, midline: float, coarse: Coarse) -> Mask:
     """The cells, of lung or not, that belong to the patient's left.
 
