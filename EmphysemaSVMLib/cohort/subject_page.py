@@ -29,6 +29,7 @@ _PROTOCOL = {
     "measured_noise_hu": "Noise (HU)",
     "measured_grain_hu": "Grain (HU)",
     "measured_blur_mm2": "Blur (mm²)",
+    "measured_air_hu": "Air (HU)",
     "pixel_mm": "Pixel (mm)",
     "kvp": "kVp",
     "exposure_mas": "Exposure (mAs)",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from EmphysemaSVMLib.measures.densitometry import g_per_l
-from EmphysemaSVMLib.pairs.limits import ALIKE, FITTED_FOR, LOBE, UNLIKE, limit_of
+from EmphysemaSVMLib.pairs.limits import ALIKE, FITTED_BREATHS, FITTED_FOR, LOBE, UNLIKE, limit_of
 
 Results = Mapping[str, Any]
 """The content of results.json."""
@@ -14,8 +14,9 @@ INCREASE, DECREASE, WITHIN, GONE = "increase", "decrease", "within_limit", "coll
 LUNGS = ("both", "right", "left")
 
 # These are beyond what a breath or a tilt does to the measures, and less than a protocol does.
-_ALIKE_RATIOS, _ALIKE_BLUR_MM2, _GAPS_FROM = {"noise_hu": 1.3, "thickness_mm": 1.05}, 0.2, 1.5
-_ALIKE_GRAIN_HU = 11
+_ALIKE_RATIOS = {"noise_hu": 1.3, "thickness_mm": 1.05}
+_ALIKE_DIFFERENCES = {"blur_mm2": 0.2, "air_hu": 5}
+_ALIKE_GRAIN_HU, _GAPS_FROM = 11, 1.5
 _LIKE_BREATHS, _WEIGHTLESS = (0.8, 1.25), 0.02
 _PLAIN = ("emphysema_percent", "holes_percent", "laa950_percent", "mass_g", "volume_ml")
 _ADJUSTED = {
@@ -84,11 +85,12 @@ class Change:
 
 def changes(
     first: Results, later: Results, kind: str, region: str,
-    by_voxel: Mapping[str, float] | None = None, doubt: str = "",
+    by_voxel: Mapping[str, float] | None = None, doubt: str = "", breath: float = 1,
 ) -> Iterator[Change]:  # fmt: skip
     """Of every figure that a region has in both scans, and of those found `by_voxel`.
 
     A `doubt` says why the two are not the same lung. They then get no verdict, and no adjustment.
+    `breath` is the later volume of both lungs over the first, if that tells the breath's depth.
     """
     before, after = (
         own["lobes" if kind == LOBE else "regions"].get(region) for own in (first, later)
@@ -107,12 +109,15 @@ def changes(
         doubt = doubt or "its volume changed too much"
     images = UNLIKE if unlike(first, later) else ALIKE
     breathed_out = any(flag["code"] == "expiration" for flag in first.get("flags", ()))
+    is_fitted_breath = FITTED_BREATHS[0] <= breath <= FITTED_BREATHS[1]
     for name, (baseline, value) in values.items():
         if breathed_out and any(word in name for word in _OF_A_BREATH_IN):
             continue
         why = doubt
         if any(word in name for word in _OF_THE_MODEL) and not all(map(_is_usual, (first, later))):
             why = why or "the limits were fitted for another model or other settings"
+        if any(word in name for word in _OF_A_BREATH_IN) and not is_fitted_breath:
+            why = why or "it follows the breath, which differs more than its limit allows for"
         if name == "mass_g" and air_g > _WEIGHTLESS * baseline:
             why = why or "air is not -1000 HU on this scanner, so the breath changes the mass"
         yield Change(kind, region, name, baseline, value, images, why or None)
@@ -126,7 +131,7 @@ def gone(first: Results, later: Results, kind: str, region: str) -> Iterator[Cha
 
 
 def unlike(first: Results, later: Results) -> list[str]:
-    """What differs of the noise, thickness, blur, grain and gaps of the two images."""
+    """What differs of the noise, thickness, blur, air value, grain and gaps of the two images."""
     a, b = ((scan["harmonising"] or {}).get("measured", {}) for scan in (first, later))
     known = {name for name in a if a[name] is not None and b.get(name) is not None}
     found = [
@@ -134,8 +139,11 @@ def unlike(first: Results, later: Results) -> list[str]:
         for name, ratio in _ALIKE_RATIOS.items()
         if name in known and max(a[name], b[name]) > ratio * min(a[name], b[name])
     ]
-    if "blur_mm2" in known and abs(a["blur_mm2"] - b["blur_mm2"]) > _ALIKE_BLUR_MM2:
-        found.append("measured_blur_mm2")
+    found += [
+        f"measured_{name}"
+        for name, most in _ALIKE_DIFFERENCES.items()
+        if name in known and abs(a[name] - b[name]) > most
+    ]
     if abs(grain_hu(first) - grain_hu(later)) > _ALIKE_GRAIN_HU:
         found.append("measured_grain_hu")
     # Slices with gaps sample other lung each time, so they are like no other scan.

@@ -141,6 +141,7 @@ class Pair:
         """The changes at a follow-up, for each lung and each lobe that fits."""
         found: list[Change] = []
         both = self.first.results, self.second.results
+        breath = 1 if any(own.gone for own in self._parts) else self.inflation
         for kind, region, labels in () if self.expiration else self._regions():
             lost = [own.gone for own in self._parts if own.label in labels]
             doubt = "part of it is collapsed or gone" if any(lost) else ""
@@ -153,9 +154,8 @@ class Pair:
             if lost and all(lost):
                 found += gone(*both, kind, region)
             else:
-                found += changes(
-                    *both, kind, region, self.loss.figures(labels) if self.loss else {}, doubt
-                )
+                by_voxel = self.loss.figures(labels) if self.loss else {}
+                found += changes(*both, kind, region, by_voxel, doubt, breath)
         return found
 
     @cached_property

@@ -78,7 +78,7 @@ class TissueLoss:
 
     def figures(self, parts: list[int]) -> dict[str, float]:
         """The figures of these parts together, or none unless each was compared."""
-        if not (sizes := self._counts[0, parts]).all():
+        if not (parts and (sizes := self._counts[0, parts]).all()):
             return {}
         _, new, enlarged, closed = self._counts[:, parts].sum(axis=1).tolist()
         pixel_ml = float(self.overlap.steps_mm.prod()) / 1000

@@ -86,7 +86,7 @@ def pair_remarks(results: Results) -> list[str]:
             else "Second scan"
         )
         lines.append(f"{which}: {message}")
-    unlike = "The images differ in noise, sharpness or slices. Prefer the harmonised figures."
+    unlike = "The images differ in noise, sharpness, air or slices. Prefer the harmonised figures."
     return lines + [unlike] * (results["images"] == "unlike")
 
 

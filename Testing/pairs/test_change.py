@@ -51,6 +51,20 @@ def test_noise_that_hides_disease_is_no_recovery(figure):
         assert (found.images, found.verdict) == expected
 
 
+def test_a_drift_of_the_air_value_is_no_lost_tissue():
+    first, later = results(), results(perc15_hu=-915)
+    assert of("adjusted_perc15_g_per_l", first, later).verdict == "decrease"
+    for own, air_hu in ((first, -1000), (later, -1015)):
+        own["harmonising"]["measured"]["air_hu"] = air_hu
+    assert of("adjusted_perc15_g_per_l", first, later).verdict == "within_limit"
+
+
+def test_past_the_fitted_breaths_only_adjusted_figures_are_judged():
+    both = results(laa950_percent=20), results(6000, laa950_percent=40, perc15_hu=-917)
+    found = {c.figure: c.verdict for c in changes(*both, LUNG, "right", breath=1.2) if c.verdict}
+    assert found == {"adjusted_perc15_g_per_l": "within_limit"}
+
+
 def test_only_regions_of_both_scans_are_compared_and_volume_is_not_judged():
     found = of("volume_ml", results(), results(6000))
     assert (found.change, found.change_percent, found.verdict) == (1000, 20, None)

@@ -37,6 +37,14 @@ def test_an_airless_lobe_is_gone_and_the_rest_is_no_worse(small_diseased):
     assert pair_headline(found.results).startswith("Collapsed or gone")
 
 
+@pytest.mark.parametrize("beyond", [0, 14])
+def test_a_field_around_one_lung_is_compared_with_itself(small_diseased, beyond):
+    right = (small_diseased.lungs == 1).any(axis=(0, 1)).nonzero()[0]
+    image = small_diseased.image[: int(right[-1]) + beyond]
+    found = pair(image, image)
+    assert "right" in found.results["regions"] and not called(found)
+
+
 def test_the_command_writes_a_pair_and_keeps_it(cli, small_clean, tmp_path):
     for name, image in (("a.nrrd", small_clean.image), ("b.nrrd", small_clean.image[3:, 2:])):
         sitk.WriteImage(image, tmp_path / name)
