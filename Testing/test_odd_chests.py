@@ -173,10 +173,12 @@ def test_a_field_around_one_lung_knows_its_side(diseased, side, outer_mm, inner_
     before, after = (round(mm / pixel_mm) for mm in (outer_mm, inner_mm)[:: 1 if side == 1 else -1])
     field = slice(max(int(columns[0]) - before, 0), int(columns[-1]) + after)
     upper = int(levels[len(levels) * 4 // 5])
-    for slices in (slice(None), slice(upper, upper + 1)):
-        found = detect(diseased.image[field, :, slices])
-        assert np.mean(array(found.lungs)[lung[slices, :, field]] == side) > 0.95
-        assert set(codes(found)) <= {"one_lung", "lungs_cut_off", "air_uncertain"}
+    found = detect(diseased.image[field])
+    assert np.mean(array(found.lungs)[lung[..., field]] == side) > 0.95
+    assert set(codes(found)) <= {"one_lung", "lungs_cut_off", "air_uncertain"}
+    one_slice = detect(diseased.image[field, :, upper : upper + 1])
+    assert "which lung is which" in one_slice.findings.flags[0].message
+    assert one_slice.results["regions"]["right"]["volume_ml"] is None and one_slice.percent > 10
 
 
 def test_the_other_flags(clean):

@@ -18,6 +18,7 @@ from EmphysemaSVMLib.scanner.harmonising import Measured
 LOBES = {RIGHT: ("right_upper", "right_middle", "right_lower"), LEFT: ("left_upper", "left_lower")}
 FIVE_LOBES = (*LOBES[RIGHT], *LOBES[LEFT])
 MIRRORED, CUT_OFF = "right and left are swapped", "the lungs are cut off"
+NARROW = "a few slices in a narrow field cannot tell right from left"
 
 _CELL_MM = 2.0
 _MARGIN_MM = 5  # This much of the chest wall is kept around the lungs, to draw and to smooth.
@@ -60,7 +61,7 @@ class Anatomy:
     odd_size: str = ""
     """How the lungs are unlike any adult's in size."""
     contradiction: str = ""
-    """How the chest contradicts the header's orientation. The sides are then unknown."""
+    """How the chest contradicts the header, or why it cannot confirm it. Sides are then unknown."""
 
     @property
     def airways(self) -> Mask:

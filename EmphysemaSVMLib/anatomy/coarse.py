@@ -119,6 +119,11 @@ def _margins(length: int, block: int) -> tuple[int, int]:
     return extra // 2, extra - extra // 2
 
 
+def field_edge(padding: Mask) -> Mask:
+    """The cells at which the field of view ends, and those beyond it."""
+    return dilate(padding) | rim(padding.shape)
+
+
 def find_padding(coarse: Coarse) -> Mask:
     """The constant fill around the reconstructed field, with the cells that it partly covers."""
     filled = Pieces(coarse.hu == coarse.fill_hu)

@@ -6,13 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from EmphysemaSVMLib.anatomy.airways import trace_airways
-from EmphysemaSVMLib.anatomy.anatomy import CUT_OFF, MIRRORED, Anatomy
+from EmphysemaSVMLib.anatomy.anatomy import CUT_OFF, MIRRORED, NARROW, Anatomy
 from EmphysemaSVMLib.anatomy.coarse import Coarse, coarsen
 from EmphysemaSVMLib.anatomy.dividing import divided, lobes_of_cells
 from EmphysemaSVMLib.anatomy.lobes import Chest
 from EmphysemaSVMLib.anatomy.lung_mask import AnyMask, as_lung_mask
 from EmphysemaSVMLib.anatomy.lungs import Air, draw_lungs, sort_air, split_sides
-from EmphysemaSVMLib.anatomy.posture import cut_ends, cut_sides, is_upside_down, quarter_turns
+from EmphysemaSVMLib.anatomy.posture import (
+    cut_ends,
+    cut_sides,
+    is_upside_down,
+    quarter_turns,
+    shows_too_little,
+)
 from EmphysemaSVMLib.anatomy.size import odd_size
 from EmphysemaSVMLib.anatomy.solid import find_solid
 from EmphysemaSVMLib.anatomy.user_borders import with_borders
@@ -40,8 +46,10 @@ def anatomy_of(
     view = _View.of(scan, 0, part(progress, 0, 0.2))
     if not view.air.lungs.any() and (turned := _View.of(scan, 1)).air.lungs.any():
         turns = (1 + quarter_turns(turned.air.lungs, turned.coarse)) % 4
+    elif view.air.lungs.any() and not view.is_narrow:
+        turns = quarter_turns(view.air.lungs, view.coarse)
     else:
-        turns = quarter_turns(view.air.lungs, view.coarse) if view.air.lungs.any() else 0
+        turns = 0
     upright = _View.of(scan, turns) if turns else view
     progress(0.4, "Finding the lungs")
 
@@ -100,10 +108,10 @@ def _with_lobes(anatomy: Anatomy, chest: Chest, is_cut: bool) -> Anatomy:
     if not (is_cut or anatomy.contradiction or anatomy.odd_size) and chest.is_mirrored():
         anatomy = replace(anatomy, contradiction=MIRRORED)
     obstacles = {
-        "the orientation is wrong": anatomy.contradiction,
+        "the orientation is wrong": anatomy.contradiction not in ("", NARROW),
         "there is only one slice": len(chest.hu) == 1,
         "the slices lie too far apart": not anatomy.grid.contiguous,
-        CUT_OFF: is_cut,
+        CUT_OFF: is_cut or anatomy.contradiction == NARROW,
         "the lungs have not an adult's size": anatomy.odd_size,
     }
     why = next((why for why, applies in obstacles.items() if applies), "")
@@ -129,6 +137,10 @@ class _View:
         coarse = coarsen(hu, spacing_mm, progress)
         return cls(hu, spacing_mm, coarse, sort_air(hu, spacing_mm, coarse))
 
+    @property
+    def is_narrow(self) -> bool:
+        return shows_too_little(self.air.lungs, self.air.body, self.air.padding, self.coarse)
+
 
 def _turned(array: Array, turns: int) -> Array:
     return np.ascontiguousarray(np.rot90(array, turns, (1, 2)))
@@ -139,6 +151,8 @@ def _contradiction(turns: int, sides: Array, airways: Mask, view: _View) -> str:
         return "the patient lies on one side" if turns % 2 else "front and back are swapped"
     if not sides.any():
         return ""
+    if view.is_narrow:
+        return NARROW
     if is_upside_down(view.air.lungs | (sides > 0), airways, view.coarse):
         return "head and feet are swapped"
     return ""

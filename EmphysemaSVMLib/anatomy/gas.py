@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from EmphysemaSVMLib.anatomy.coarse import Coarse
 from EmphysemaSVMLib.core.arrays import Array, Mask
-from EmphysemaSVMLib.core.morphology import Pieces, closed, convex_hull, dilate, erode, opened, rim
+from EmphysemaSVMLib.core.morphology import Pieces, closed, convex_hull, dilate, erode, opened
 
 _GAS_ABOVE_AIR_HU = 45
 _RIM_ABOVE_AIR_HU = 200  # A cell that the gas shares with its wall can be this dense.
@@ -53,8 +53,13 @@ class _Pocket(NamedTuple):
         return cls(core, levels, core[levels], rest)
 
 
-def find_gas(lungs: Mask, left: Mask, stray: Mask, air_hu: float, coarse: Coarse) -> Gas:
-    """The pleural gas and the gut among the cells of `lungs`. `stray` is the body's other air."""
+def find_gas(
+    lungs: Mask, left: Mask, stray: Mask, edge: Mask, air_hu: float, coarse: Coarse
+) -> Gas:
+    """The pleural gas and the gut among the cells of `lungs`.
+
+    `stray` is the body's other air, and `edge` is where the field of view ends.
+    """
     gas = Gas(np.zeros_like(lungs), np.zeros_like(lungs))
     empty = lungs & (coarse.hu < air_hu + _GAS_ABOVE_AIR_HU)
     for lung in (lungs & ~left, lungs & left):
@@ -69,7 +74,7 @@ def find_gas(lungs: Mask, left: Mask, stray: Mask, air_hu: float, coarse: Coarse
                 if not coarse.contiguous and _has_leaked(core, lungs, stray):
                     free = _through_strands(core, lung, air_hu, coarse)
                     gas.pleural[...] |= _with_rim(free, lung, air_hu, coarse)
-                elif _is_shaped_like_free_gas(pocket, lung, air_hu, coarse):
+                elif _is_shaped_like_free_gas(pocket, lung, edge, air_hu, coarse):
                     gas.pleural[...] |= _with_rim(_against_wall(core, lung), lung, air_hu, coarse)
     return gas
 
@@ -131,7 +136,9 @@ def _lies_against_the_wall(pocket: _Pocket, coarse: Coarse) -> bool:
     return bool(np.mean(brightest > lung_hu + _WALL_ABOVE_LUNG_HU) >= _LINED)
 
 
-def _is_shaped_like_free_gas(pocket: _Pocket, lung: Mask, air_hu: float, coarse: Coarse) -> bool:
+def _is_shaped_like_free_gas(
+    pocket: _Pocket, lung: Mask, edge: Mask, air_hu: float, coarse: Coarse
+) -> bool:
     """Whether the gas fills the front of the chest, or is a crescent."""
     core, _, own, rest = pocket
     in_front = np.s_[:, : int(np.median(np.nonzero(own)[1])) + 1]
@@ -141,8 +148,8 @@ def _is_shaped_like_free_gas(pocket: _Pocket, lung: Mask, air_hu: float, coarse:
     )
     if filled > _FILLS_THE_FRONT and len(lung) >= _MIN_LEVELS:
         return True
-    # The edge of the image can cut any pocket into a crescent, so there it must lie in front too.
-    if (core & rim(core.shape)).any() and not _lies_in_front(core, lung):
+    # The edge of the field can cut any pocket into a crescent, so there it must lie in front too.
+    if (core & edge).any() and not _lies_in_front(core, lung):
         return False
     solidity = own.sum() / np.count_nonzero(convex_hull(own) | own)
     within_lung = np.count_nonzero(own & convex_hull(rest)) / own.sum()

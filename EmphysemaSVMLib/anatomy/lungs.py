@@ -16,6 +16,7 @@ from EmphysemaSVMLib.anatomy.coarse import (
     CEILING_HU,
     FLOOR_HU,
     Coarse,
+    field_edge,
     find_body,
     find_padding,
 )
@@ -55,7 +56,8 @@ def draw_lungs(
 ) -> tuple[NDArray[np.uint8], float]:
     """Each voxel's side, and the volume in mL of any pleural gas, which is not lung."""
     left = left_half(air.lungs, air.midline, coarse)
-    gas = find_gas(air.lungs, left, air.all & ~air.outside, air.air_hu, coarse)
+    edge = field_edge(air.padding)
+    gas = find_gas(air.lungs, left, air.all & ~air.outside, edge, air.air_hu, coarse)
     lungs = air.lungs & ~gas.pleural & ~gas.gut
     if not lungs.any():
         width_mm = hu.shape[2] * spacing_mm[2]
@@ -68,7 +70,9 @@ def draw_lungs(
     border_hu = min((float(np.median(coarse.hu[lungs])) + _CHEST_WALL_HU) / 2, _DENSE_LUNG_BELOW_HU)
     labels = np.zeros(hu.shape, np.uint8)
     halves = {RIGHT: lungs & ~left, LEFT: lungs & left}
-    sides = {k: own for k, own in halves.items() if own.any() and not is_a_glimpse(own, lungs)}
+    sides = {
+        k: own for k, own in halves.items() if own.any() and not is_a_glimpse(own, lungs, edge)
+    }
     outlines = in_threads(
         lambda own: _Outline(own, (air.all | lungs) & ~own, border_hu, coarse), sides.values()
     )
@@ -146,7 +150,8 @@ class _Outline:
         self._cell_of, self._fill_hu = coarse.cell_of, coarse.fill_hu
         lung, foreign = lung[:, box[0], box[1]], foreign[:, box[0], box[1]]
         gaps = Pieces(~closed(lung, 2))
-        filled = ~gaps.select(gaps.size * coarse.cell_mm2 > _MAX_VESSEL_MM2)
+        # Around a speck of lung, the whole box is smaller than a vessel.
+        filled = ~gaps.select(gaps.size > min(_MAX_VESSEL_MM2 / coarse.cell_mm2, lung[0].size / 2))
         self._sure = erode(filled)
         self._maybe = filled | (dilate(filled) & ~foreign) | (dilate(filled, 2) & ~dilate(foreign))
         if len(coarse.hu) < len(coarse.cell_of[0]):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from EmphysemaSVMLib.anatomy.coarse import Coarse
+from EmphysemaSVMLib.anatomy.coarse import Coarse, field_edge
 from EmphysemaSVMLib.core.arrays import Mask
 from EmphysemaSVMLib.core.morphology import (
     Pieces,
@@ -13,7 +13,6 @@ from EmphysemaSVMLib.core.morphology import (
     dilate,
     erode,
     pieces_in_3d,
-    rim,
 )
 from EmphysemaSVMLib.core.progress import together
 
@@ -84,7 +83,7 @@ class Pockets:
             lambda: pieces.share(_behind(body.sum(axis=2, keepdims=True), _DORSAL_FROM)),
             lambda: pieces.share(_behind(_rows_of(body), _REARMOST_FROM)),
             lambda: pieces.share(convex_hull(body)),
-            lambda: pieces.count(dilate(padding) | rim(air.shape)) > 0,
+            lambda: pieces.count(field_edge(padding)) > 0,
         )
         self._inside = self._find_inside(body)
         # A sliver has no core to judge by, so its own cells are counted as well.

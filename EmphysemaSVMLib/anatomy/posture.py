@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-from EmphysemaSVMLib.anatomy.coarse import Coarse
+from EmphysemaSVMLib.anatomy.coarse import Coarse, field_edge
 from EmphysemaSVMLib.core.arrays import Array, Mask, Spacing
-from EmphysemaSVMLib.core.morphology import bounding_box, dilate, opened, rim
+from EmphysemaSVMLib.core.morphology import bounding_box, dilate, opened
 
 _BONE_HU = 150
 _SPINE_REACH_MM = 32.0
@@ -14,6 +14,7 @@ _SPINE_BEYOND = 0.3
 _SPINE_OVER_STERNUM = 1.2
 _CLEAR_VALLEY = 0.35  # The mediastinum makes at least this dip between the peaks of the two lungs.
 _SAMPLED_LEVELS = 8
+_TRUNK_MM = 270.0
 _END_SHARE = 0.15  # Each end of the lungs is this share of their height.
 _MIN_HEIGHT_MM = 80.0
 _TRACHEA_MM2 = 60.0
@@ -23,6 +24,20 @@ _TIP_SHARE, _TIP_SHARE_PER_MM = 0.1, 0.02
 # The lungs are cut if more of their border lies on the edge of the field of view.
 _CUT_SHARE = 0.02
 _UNCOVERED_SHARE, _PEEL_MM = 0.05, 24.0
+
+
+def shows_too_little(lungs: Mask, body: Mask, padding: Mask, coarse: Coarse) -> bool:
+    """Whether there are only a few slices, in a field that is narrower than a trunk.
+
+    A shoulder can then pass for the spine, and the two horns of one lung for two lungs.
+    """
+    levels = lungs.any(axis=(1, 2))
+    if not 0 < levels.sum() < _SAMPLED_LEVELS:
+        return False
+    trunk = (body | lungs)[levels]
+    width_mm = np.count_nonzero(trunk.any(axis=(0, 1))) * coarse.spacing_mm[2]
+    is_cut = (dilate(trunk) & field_edge(padding[levels])).any()
+    return bool(is_cut and width_mm < _TRUNK_MM)
 
 
 def quarter_turns(lungs: Mask, coarse: Coarse) -> int:
@@ -78,7 +93,7 @@ def cut_ends(sides: Array, slice_mm: float) -> bool:
 
 def cut_sides(lungs: Mask, padding: Mask) -> bool:
     """Whether the field of view ends inside the lungs."""
-    cut = np.count_nonzero(lungs & (dilate(padding) | rim(lungs.shape)))
+    cut = np.count_nonzero(lungs & field_edge(padding))
     return bool(cut > _CUT_SHARE * np.count_nonzero(lungs & dilate(~lungs)))
 
 

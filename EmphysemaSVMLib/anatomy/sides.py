@@ -50,10 +50,10 @@ def _hollow_side(lung: Mask) -> float:
     return float(np.sum((outline & ~lung).sum(axis=1) * (columns - middles[:, None])))
 
 
-def is_a_glimpse(lung: Mask, lungs: Mask) -> bool:
-    """Whether the edge of the image leaves too little of this lung to say anything of it."""
-    is_cut = lung[..., [0, -1]].any()
-    return bool(is_cut and np.count_nonzero(lung) < _STRAY_SHARE * np.count_nonzero(lungs))
+def is_a_glimpse(lung: Mask, lungs: Mask, edge: Mask) -> bool:
+    """Whether the edge of the field leaves too little of this lung to say anything of it."""
+    is_small = np.count_nonzero(lung) < _STRAY_SHARE * np.count_nonzero(lungs)
+    return bool(is_small and (dilate(lung, 3) & edge).any())
 
 
 def left_half(lungs: Mask, midline: float, coarse: Coarse) -> Mask:

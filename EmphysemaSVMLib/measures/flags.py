@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES, MIRRORED, Anatomy
+from EmphysemaSVMLib.anatomy.anatomy import FIVE_LOBES, MIRRORED, NARROW, Anatomy
 from EmphysemaSVMLib.anatomy.sides import SIDES
 from EmphysemaSVMLib.core.scan import Scan
 from EmphysemaSVMLib.measures.densitometry import percentile_hu
@@ -50,6 +50,12 @@ def _of_the_header(scan: Scan, anatomy: Anatomy) -> Iterator[Flag]:
             "orientation",
             "The chest is mirrored: either the file has right and left swapped, or the patient has "
             "situs inversus. Only the figures for both lungs together are given.",
+        )
+    elif anatomy.contradiction == NARROW:
+        yield Flag(
+            "orientation",
+            "A few slices in so narrow a field cannot show which lung is which. Only the figures "
+            "for all the lung in view are given.",
         )
     elif anatomy.contradiction:
         yield Flag(
