@@ -181,6 +181,17 @@ def test_a_field_around_one_lung_knows_its_side(diseased, side, outer_mm, inner_
     assert one_slice.results["regions"]["right"]["volume_ml"] is None and one_slice.percent > 10
 
 
+def test_on_one_slice_a_mass_beside_the_windpipe_is_solid_and_a_dome_is_not(diseased):
+    hu, right = diseased.hu.copy(), diseased.lungs == 1
+    levels = np.flatnonzero(right.any(axis=(1, 2)))
+    high = int(levels[len(levels) * 3 // 4])
+    offsets = np.indices(hu.shape[1:]).T - np.argwhere(right[high]).mean(axis=0)
+    hu[high][np.hypot(*offsets.T) * diseased.image.GetSpacing()[0] < 27] = 30
+    image = diseased.as_image(hu)
+    for level in (high, *levels[3:14:2].tolist()):
+        assert ("solid_lung" in codes(detect(image[:, :, level : level + 1]))) == (level == high)
+
+
 def test_the_other_flags(clean):
     assert "one_lung" in codes(run(clean, np.where(clean.lungs == 1, 30, clean.hu)))
     assert "noisy" in codes(run(clean, odd.blotchy_noise(clean, 60)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
@@ -30,6 +31,8 @@ _OUTER_SHARE, _WIDE_SHARE = 0.6, 0.6
 _SHORT_MM, _SLIVER_MM2 = 30.0, 600.0
 _GAS_HU, _HAZE_HU = -900, -200
 _LEAST_HAZE_MM2, _DOME_MM = 1000.0, 5.0
+_WINDPIPE_MM2 = 150.0
+_OUTWARD: dict[int, Any] = {RIGHT: np.s_[..., ::-1], LEFT: np.s_[...]}
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def find_solid(cells: Array, air: Air, coarse: Coarse) -> Solid:
     """`cells` holds each cell's side."""
     found, sides, other_air = np.zeros_like(cells), [], air.other(cells > 0)
     short = _ends_short(cells, air, coarse)
-    for side, outward in ((RIGHT, np.s_[..., ::-1]), (LEFT, np.s_[...])):
+    for side, outward in _OUTWARD.items():
         if not (cells == side).any():
             continue
         box = bounding_box(cells == side, (0, 12, 12))
@@ -67,7 +70,7 @@ def find_solid(cells: Array, air: Air, coarse: Coarse) -> Solid:
         behind = near & np.maximum.accumulate(lung, axis=1) & dilate(lung, 6) & ~lung
         found[box][outward][dilate(bites, _THICK_CELLS) & enclosed | behind] = side
         sides += [side] * bool(near.any() or bites.sum() * coarse.cell_ml > _LEAST_ML)
-    for side, patches in _dense_haze(cells, air, coarse):
+    for side, patches in (*_dense_haze(cells, air, coarse), *_wedges(cells, air, coarse)):
         found[dilate(patches, _THICK_CELLS) & (cells == 0)] = side
         sides.append(side)
     return Solid(found, coarse, tuple(sorted({*sides})))
@@ -88,6 +91,27 @@ def _dense_haze(cells: Array, air: Air, coarse: Coarse) -> Iterator[tuple[int, M
         own = patches & pieces.select(pieces.count(cells == side) > 0)
         if own.sum(axis=(1, 2)).max() * coarse.cell_mm2 > _LEAST_HAZE_MM2:
             yield side, own
+
+
+def _wedges(cells: Array, air: Air, coarse: Coarse) -> Iterator[tuple[int, Mask]]:
+    """By side, soft tissue with lung in front of it, behind it and nearer the midline.
+
+    This is for slices that lie far apart. The diaphragm's domes look the same, but they come in
+    pairs, and lie below the windpipe.
+    """
+    if coarse.contiguous:
+        return
+    wedges = {}
+    for side, outward in _OUTWARD.items():
+        lung = (cells == side)[outward]
+        enclosed = (between(lung, 1) & np.maximum.accumulate(lung, axis=2) & ~lung)[outward]
+        wedges[side] = opened(enclosed & (coarse.hu > _SOLID_HU), _THICK_CELLS)
+    high = air.lumens.sum(axis=(1, 2)) * coarse.cell_mm2 > _WINDPIPE_MM2
+    areas_mm2 = np.array([own.sum(axis=(1, 2)) for own in wedges.values()]) * coarse.cell_mm2
+    wide = high & (areas_mm2 > _LEAST_FACE_MM2) & (areas_mm2[::-1] == 0)
+    for (side, own), levels in zip(wedges.items(), wide, strict=True):
+        if levels.any():
+            yield side, own & levels[:, None, None]
 
 
 def _ends_short(cells: Array, air: Air, coarse: Coarse) -> dict[int, Mask]:

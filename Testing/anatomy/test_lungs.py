@@ -4,7 +4,9 @@ import SimpleITK as sitk
 from scipy import ndimage
 
 from EmphysemaSVMLib import read_ct
+from EmphysemaSVMLib.anatomy.coarse import coarsen
 from EmphysemaSVMLib.anatomy.finding import anatomy_of
+from EmphysemaSVMLib.anatomy.lungs import _Outline
 from EmphysemaSVMLib.anatomy.phantom import chest_phantom
 from EmphysemaSVMLib.anatomy.sides import LEFT, RIGHT
 from EmphysemaSVMLib.core.errors import EmphysemaSVMError
@@ -182,6 +184,14 @@ def test_single_lung(hu, truth, removed):
     found = find_lungs(hu, SPACING_MM)
     assert dice(found, truth) > 0.99
     assert removed not in found
+
+
+def test_a_speck_of_lung_is_not_drawn_through_every_slice(hu):
+    coarse = coarsen(hu, SPACING_MM)
+    speck, labels = np.zeros(coarse.hu.shape, bool), np.zeros(hu.shape, np.uint8)
+    speck[5, 60, -1] = True
+    _Outline(speck, np.zeros_like(speck), -400, coarse).draw(LEFT, labels, hu, SPACING_MM)
+    assert not labels[:2].any()
 
 
 def test_mirrored_scan_gives_the_mirrored_mask(hu):
